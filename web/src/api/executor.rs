@@ -193,11 +193,7 @@ async fn wait_for_call(
 }
 
 fn answer(call: &Summary) -> Response {
-    let mut body = Vec::with_capacity(call.result.get().len() + 256);
-    // A Vec takes every write.
-    let _ = serde_json::to_writer(&mut body, &CallAnswer::from(call));
-    let mut response = Response::new(body.into());
+    let mut response = super::json_response(&CallAnswer::from(call));
     *response.status_mut() = if call.outcome.is_open() { StatusCode::ACCEPTED } else { StatusCode::OK };
-    response.headers_mut().insert(header::CONTENT_TYPE, header::HeaderValue::from_static("application/json"));
     response
 }

@@ -5,7 +5,12 @@ mod description;
 mod executor;
 pub(crate) mod extract;
 
-use axum::{Router, http::StatusCode, routing::any};
+use axum::{
+    Router,
+    http::{HeaderValue, StatusCode, header},
+    response::Response,
+    routing::any,
+};
 pub(crate) use description::DESCRIPTION;
 pub(crate) use executor::Envelope;
 use utoipa_axum::{router::OpenApiRouter, routes};
@@ -18,6 +23,16 @@ pub(crate) fn routes() -> Router<App> {
             Problem::new(StatusCode::METHOD_NOT_ALLOWED, "This route takes another method.")
         })
         .route("/v1/{*rest}", any(async || Problem::not_found("route")))
+}
+
+/// For the answer to a call. axum's `Json` starts with too small a buffer, and writes to it more slowly.
+pub(crate) fn json_response(value: &impl serde::Serialize) -> Response {
+    let mut body = Vec::with_capacity(1024);
+    // A Vec takes every write.
+    let _ = serde_json::to_writer(&mut body, value);
+    let mut response = Response::new(body.into());
+    response.headers_mut().insert(header::CONTENT_TYPE, HeaderValue::from_static("application/json"));
+    response
 }
 
 fn described_routes() -> OpenApiRouter<App> {

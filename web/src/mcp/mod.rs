@@ -1,5 +1,6 @@
-//! `POST /mcp`: checks who is calling and from where, then hands the request to rmcp's transport.
+//! `POST /mcp`: checks who is calling and from where, then answers a plain call or hands the request to rmcp.
 
+mod direct;
 mod results;
 mod server;
 mod site;
@@ -13,15 +14,21 @@ use axum::{
     response::Response,
     routing::{MethodRouter, post},
 };
+use direct::PlainCall;
 use rmcp::transport::streamable_http_server::{
     StreamableHttpServerConfig, StreamableHttpService, session::never::NeverSessionManager,
 };
 use server::Server;
 
-use crate::{App, api::extract::receive_call, problem::Problem};
+use crate::{
+    App,
+    api::{extract::receive_call, json_response},
+    problem::Problem,
+};
 
 struct Endpoint {
     app: App,
+    server: Server,
     transport: StreamableHttpService<Server, NeverSessionManager>,
 }
 
@@ -31,10 +38,10 @@ pub(crate) fn routes(app: &App) -> Router<App> {
         .with_legacy_session_mode(false)
         .with_json_response(true)
         .disable_allowed_hosts();
-    let executor = app.executor.clone();
-    let server = move || Ok(Server { executor: executor.clone() });
-    let transport = StreamableHttpService::new(server, Arc::new(NeverSessionManager::default()), config);
-    let endpoint = Arc::new(Endpoint { app: app.clone(), transport });
+    let server = Server { executor: app.executor.clone() };
+    let template = server.clone();
+    let transport = StreamableHttpService::new(move || Ok(template.clone()), Arc::default(), config);
+    let endpoint = Arc::new(Endpoint { app: app.clone(), server, transport });
     let handler: MethodRouter<App> = post(move |request: Request| async move { endpoint.serve(request).await });
     Router::new().route("/mcp", handler.clone()).route("/mcp/", handler)
 }
@@ -44,10 +51,12 @@ impl Endpoint {
         let (mut parts, body) = request.into_parts();
         site::check(&parts.headers, &self.app.public_url)?;
         let (caller, body) = receive_call(&self.app, &parts.headers, body).await?;
-        // With no caller, a call is answered `unavailable`, as a result that the model can talk about.
+        if let Some(call) = PlainCall::read(&parts.headers, &body) {
+            return Ok(json_response(&call.answer(&self.server, caller).await));
+        }
         if let Some(caller) = caller {
             parts.extensions.insert(caller);
         }
-        Ok(self.transport.handle(Request::from_parts(parts, Body::from(body))).await.map(Body::new))
+        Ok(Box::pin(self.transport.handle(Request::from_parts(parts, Body::from(body)))).await.map(Body::new))
     }
 }

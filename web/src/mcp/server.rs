@@ -34,6 +34,7 @@ const WITHDRAWN_BY: &str = "its MCP client";
 type Context = rmcp::service::RequestContext<RoleServer>;
 type Result<T> = std::result::Result<T, ErrorData>;
 
+#[derive(Clone)]
 pub(super) struct Server {
     pub executor: Arc<Executor>,
 }
@@ -57,28 +58,17 @@ impl ServerHandler for Server {
     }
 
     async fn call_tool(&self, params: CallToolRequestParams, mut context: Context) -> Result<CallToolResponse> {
-        let request = call_request(params, &mut context.meta).map_err(invalid)?;
-        if request.tool == BUILT_IN_TOOL {
+        if params.name == BUILT_IN_TOOL {
+            let request = call_request(params, &mut context.meta).map_err(invalid)?;
             let found = self.get_call_result(&request.arguments, &mut context).await;
             // Unlike `unavailable`, a failure here must not say that nothing was done.
             return Ok(found
                 .unwrap_or_else(|error| CallToolResult::error(vec![ContentBlock::text(error.message)]))
                 .into());
         }
-        let Ok(caller) = take_caller(&mut context) else {
-            return Ok(tool_result(&self.executor.unavailable(&request.tool)).into());
-        };
-        let call = self.executor.call(caller.clone(), request).await.map_err(invalid)?;
-        if call.reason == Some(Reason::UnknownTool) {
-            return Err(invalid(json::from_record(&call.result)["message"].as_str().unwrap_or_default()));
-        }
-        Ok(if !call.outcome.is_open() {
-            tool_result(&call).into()
-        } else if context.client_capabilities().is_some_and(|client| client.supports_tasks()) {
-            CallToolResponse::Task(CreateTaskResult::new(task(&call, None)))
-        } else {
-            open_result(&call, caller.tools().await.is_ok_and(|tools| tools.may_hold(&caller.firm))).into()
-        })
+        let caller = take_caller(&mut context).ok();
+        let supports_tasks = context.client_capabilities().is_some_and(|client| client.supports_tasks());
+        self.call(params, &mut context.meta, caller, supports_tasks).await
     }
 
     async fn get_task(&self, params: GetTaskParams, mut context: Context) -> Result<GetTaskResult> {
@@ -113,6 +103,29 @@ impl ServerHandler for Server {
 }
 
 impl Server {
+    /// With no caller, the call is answered `unavailable`, as a result that the model can talk about.
+    pub async fn call(
+        &self,
+        params: CallToolRequestParams,
+        meta: &mut Map<String, Value>,
+        caller: Option<Caller>,
+        supports_tasks: bool,
+    ) -> Result<CallToolResponse> {
+        let request = call_request(params, meta).map_err(invalid)?;
+        let Some(caller) = caller else { return Ok(tool_result(&self.executor.unavailable(&request.tool)).into()) };
+        let call = self.executor.call(caller.clone(), request).await.map_err(invalid)?;
+        if call.reason == Some(Reason::UnknownTool) {
+            return Err(invalid(json::from_record(&call.result)["message"].as_str().unwrap_or_default()));
+        }
+        Ok(if !call.outcome.is_open() {
+            tool_result(&call).into()
+        } else if supports_tasks {
+            CallToolResponse::Task(CreateTaskResult::new(task(&call, None)))
+        } else {
+            open_result(&call, caller.tools().await.is_ok_and(|tools| tools.may_hold(&caller.firm))).into()
+        })
+    }
+
     async fn get_call_result(&self, arguments: &Value, context: &mut Context) -> Result<CallToolResult> {
         let call = self.own_call(arguments["id"].as_str().unwrap_or_default(), context).await?;
         let waited = context.ct.run_until_cancelled(self.executor.wait(call.clone(), PATIENCE)).await;
