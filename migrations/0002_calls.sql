@@ -181,7 +181,8 @@ END $$;
 
 -- Every change to a call, for a whole batch. Entry n leaves the open state leaves[n], if any, and enters the open state
 -- enters[n], or else the log; one that enters 'nothing' is there only for its limits. Limit i belongs to the entry
--- limited[i]. The results list the entries that were not written, and why, and the limits that stopped any.
+-- limited[i]. An array that would hold only nulls is null. The results list the entries that were not written, and why,
+-- and the limits that stopped any.
 --
 -- It is a function so that it can hold the planner to index lookups: a plan made while these tables were empty would be
 -- kept while they fill with dead rows. The arrays are subscripted, which costs less for each batch than unnesting them.
@@ -194,7 +195,7 @@ CREATE FUNCTION write_calls(
     limited integer[], buckets bytea[], windows integer[], amounts text[], maxima text[],
     OUT twinned bigint[], OUT repeated bigint[], OUT superseded bigint[], OUT passed_limits bigint[]
 ) LANGUAGE plpgsql SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET enable_hashagg = off
-  SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan SET jit = off AS $$
+  SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan SET jit = off SET lock_timeout = '3s' AS $$
 DECLARE
     skipped bigint[] := '{}';
     own record;
@@ -203,16 +204,18 @@ DECLARE
     admitted bytea[] := '{}';
     identity bytea;
 BEGIN
-    IF current_setting('synchronous_commit') = 'off' THEN PERFORM set_config('synchronous_commit', 'on', true); END IF;
+    IF current_setting('synchronous_commit') IN ('off', 'local') THEN
+        PERFORM set_config('synchronous_commit', 'on', true);
+    END IF;
     twinned := '{}'; repeated := '{}'; superseded := '{}'; passed_limits := '{}';
 
-    IF array_remove(guarded_twins, NULL) <> '{}' THEN
+    IF guarded_twins IS NOT NULL THEN
         twinned := ARRAY(
             SELECT unnest(array_positions(guarded_twins, twin)) FROM unknown_writes
             WHERE twin = ANY (guarded_twins) AND happened IS NULL AND since > now() - interval '24 hours');
     END IF;
 
-    IF limited <> '{}' THEN
+    IF limited IS NOT NULL THEN
         -- Each statement must see what the last holder of a lock committed.
         ASSERT current_setting('transaction_isolation') = 'read committed', 'limits need READ COMMITTED';
         -- All at once and in order, so that two nodes cannot deadlock.
@@ -242,7 +245,7 @@ BEGIN
         skipped := skipped || array_positions(enters, 'nothing')::bigint[] || repeated || superseded;
     END IF;
 
-    IF array_remove(leaves, NULL) <> '{}' THEN
+    IF leaves IS NOT NULL THEN
         -- Of two entries for one call, RETURNING names only one. The || keeps the planner to the primary key.
         WITH gone AS (
             DELETE FROM open_calls o USING generate_subscripts(ids, 1) n
@@ -256,7 +259,7 @@ BEGIN
         END LOOP;
     END IF;
 
-    IF array_remove(keys, NULL) <> '{}' THEN
+    IF keys IS NOT NULL THEN
         -- A key that comes with a leaving entry is given up. Sorting keeps two nodes from deadlocking.
         WITH keyed AS (
             SELECT * FROM unnest(keys, firm_ids, ids, fingerprints, leaves)
@@ -274,7 +277,7 @@ BEGIN
     END IF;
     skipped := skipped || twinned || repeated || superseded;
 
-    IF array_remove(enters, NULL) <> '{}' THEN
+    IF enters IS NOT NULL THEN
         INSERT INTO open_calls
         SELECT ids[n], firm_ids[n], agent_ids[n], versions[n], statuses[n], durations[n], writing[n], agents[n], tools[n],
                integrations[n], channels[n], conversations[n], outcomes[n], reasons[n], argument_texts[n], results[n], details[n],
@@ -282,7 +285,7 @@ BEGIN
         FROM generate_subscripts(ids, 1) n WHERE enters[n] IS NOT NULL AND n <> ALL (skipped);
     END IF;
 
-    IF array_position(enters, NULL) IS NOT NULL THEN
+    IF enters IS NULL OR array_position(enters, NULL) IS NOT NULL THEN
         INSERT INTO calls
         SELECT ids[n], firm_ids[n], agent_ids[n], versions[n], statuses[n], durations[n], writing[n], agents[n], tools[n],
                integrations[n], channels[n], conversations[n], outcomes[n], reasons[n], argument_texts[n], results[n], details[n]
@@ -298,14 +301,14 @@ BEGIN
         WHERE e.outcome = 'unknown' AND e.n <> ALL (skipped);
     END IF;
 
-    IF array_remove(sealed_parts, NULL) <> '{}' THEN
+    IF sealed_parts IS NOT NULL THEN
         INSERT INTO sealed_results (firm_id, call, sealed)
         SELECT e.firm, e.id, e.sealed
         FROM unnest(firm_ids, ids, sealed_parts, enters) WITH ORDINALITY e(firm, id, sealed, state, n)
         WHERE e.sealed IS NOT NULL AND e.state IS NULL AND e.n <> ALL (skipped);
     END IF;
 
-    IF array_remove(notices, NULL) <> '{}' THEN
+    IF notices IS NOT NULL THEN
         INSERT INTO outbox (firm_id, target_id, event, subject)
         SELECT e.firm, t.id, event, e.id
         FROM unnest(firm_ids, ids, notices) WITH ORDINALITY e(firm, id, events, n)

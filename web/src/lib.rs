@@ -6,11 +6,18 @@ pub mod dashboard;
 mod mcp;
 mod problem;
 
-use std::sync::Arc;
+use std::{net::SocketAddr, sync::Arc};
 
-use axum::{Router, extract::State, http::StatusCode, routing::get};
+use axum::{
+    Router,
+    extract::{ConnectInfo, Request, State},
+    http::{Method, StatusCode},
+    response::{IntoResponse, Response},
+    routing::get,
+};
 use errand_executor::Executor;
 use errand_store::Store;
+use tower::ServiceExt;
 use url::Url;
 
 #[derive(Clone)]
@@ -27,15 +34,36 @@ pub struct PublicUrl {
     pub is_configured: bool,
 }
 
-/// The server must add each request's peer as a `ConnectInfo<SocketAddr>` extension.
-pub fn router(app: App) -> Router {
-    Router::new()
-        .route("/healthz", get(async || "ok\n"))
-        .route("/readyz", get(ready))
-        .merge(api::routes())
-        .merge(dashboard::router(&app))
-        .merge(mcp::routes(&app))
-        .with_state(app)
+/// Answers every request.
+pub struct Site {
+    app: App,
+    mcp: Arc<mcp::Endpoint>,
+    router: Router,
+}
+
+impl Site {
+    pub fn new(app: App) -> Self {
+        let mcp = Arc::new(mcp::Endpoint::new(&app));
+        let router = Router::new()
+            .route("/healthz", get(async || "ok\n"))
+            .route("/readyz", get(ready))
+            .merge(api::routes())
+            .merge(dashboard::router(&app))
+            .merge(mcp::routes(mcp.clone()));
+        Self { router: router.with_state(app.clone()), app, mcp }
+    }
+
+    /// Calls go straight to their handlers, which spares them the router's boxes and extensions.
+    pub async fn answer(&self, mut request: Request, peer: SocketAddr) -> Response {
+        match (request.method(), request.uri().path()) {
+            (&Method::POST, "/v1/calls") => api::call(&self.app, request).await.into_response(),
+            (&Method::POST, "/mcp") => self.mcp.serve(request).await.into_response(),
+            _ => {
+                request.extensions_mut().insert(ConnectInfo(peer));
+                Box::pin(self.router.clone().oneshot(request)).await.into_response()
+            }
+        }
+    }
 }
 
 impl App {

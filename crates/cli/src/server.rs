@@ -1,10 +1,10 @@
 //! Listens, serves, and drains on a signal.
 
-use std::{net::SocketAddr, time::Duration};
+use std::{convert::Infallible, net::SocketAddr, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
-use axum::extract::ConnectInfo;
-use errand_web::App;
+use axum::body::Body;
+use errand_web::{App, Site};
 use hyper::{Request, body::Incoming, server::conn::http1, service::service_fn};
 use hyper_util::{
     rt::{TokioIo, TokioTimer},
@@ -15,7 +15,6 @@ use tokio::{
     net::{TcpListener, TcpSocket},
     signal::unix::{Signal, SignalKind, signal},
 };
-use tower::ServiceExt;
 
 /// For a request's headers, and for an idle connection.
 const HEADER_TIME: Duration = Duration::from_secs(30);
@@ -44,9 +43,11 @@ impl Server {
     /// Until SIGTERM or SIGINT. Then it takes no new calls, and returns when those in flight are recorded.
     pub async fn run(self, app: App) {
         let Self { listener, mut stop, .. } = self;
-        let (router, connections) = (errand_web::router(app.clone()), GracefulShutdown::new());
+        let (site, connections) = (Arc::new(Site::new(app.clone())), GracefulShutdown::new());
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(HEADER_TIME).max_buf_size(128 << 10);
+        // Answers are small, so copying one behind its head costs less than a vectored write.
+        http.writev(false);
         loop {
             let accepted = tokio::select! {
                 accepted = listener.accept() => accepted,
@@ -58,12 +59,14 @@ impl Server {
                 continue;
             };
             let _ = socket.set_nodelay(true);
-            let router = router.clone();
-            let service = service_fn(move |mut request: Request<Incoming>| {
-                request.extensions_mut().insert(ConnectInfo(peer));
-                router.clone().oneshot(request)
+            let (site, http, watcher) = (site.clone(), http.clone(), connections.watcher());
+            tokio::spawn(async move {
+                let site = &*site;
+                let service = service_fn(|request: Request<Incoming>| async move {
+                    Ok::<_, Infallible>(site.answer(request.map(Body::new), peer).await)
+                });
+                watcher.watch(http.serve_connection(TokioIo::new(socket), service)).await
             });
-            tokio::spawn(connections.watch(http.serve_connection(TokioIo::new(socket), service)));
         }
         drop(listener);
         tracing::info!("finishing the calls in flight");

@@ -161,8 +161,12 @@ async fn list_tools(
     ),
 )]
 async fn make_call(State(app): State<App>, request: Request) -> Result<Response, Problem> {
+    call(&app, request).await
+}
+
+pub(crate) async fn call(app: &App, request: Request) -> Result<Response, Problem> {
     let (parts, body) = request.into_parts();
-    let (caller, body) = receive_call(&app, &parts.headers, body).await?;
+    let (caller, body) = receive_call(app, &parts.headers, body).await?;
     let mut request = parse_json::<Envelope>(&body, None)?.into_request().map_err(Problem::bad_request)?;
     request.trace_parent = parts.headers.get("traceparent").and_then(|value| Some(value.to_str().ok()?.to_owned()));
     let answered = match caller {

@@ -12,7 +12,7 @@ use axum::{
     routing::any,
 };
 pub(crate) use description::DESCRIPTION;
-pub(crate) use executor::Envelope;
+pub(crate) use executor::{Envelope, call};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
 use crate::{App, problem::Problem};

@@ -26,28 +26,31 @@ use crate::{
     problem::Problem,
 };
 
-struct Endpoint {
+pub(crate) struct Endpoint {
     app: App,
     server: Server,
     transport: StreamableHttpService<Server, NeverSessionManager>,
 }
 
-pub(crate) fn routes(app: &App) -> Router<App> {
-    // `site` checks Host and Origin, because rmcp's fixed lists cannot follow a proxy or say what to set.
-    let config = StreamableHttpServerConfig::default()
-        .with_legacy_session_mode(false)
-        .with_json_response(true)
-        .disable_allowed_hosts();
-    let server = Server { executor: app.executor.clone() };
-    let template = server.clone();
-    let transport = StreamableHttpService::new(move || Ok(template.clone()), Arc::default(), config);
-    let endpoint = Arc::new(Endpoint { app: app.clone(), server, transport });
+pub(crate) fn routes(endpoint: Arc<Endpoint>) -> Router<App> {
     let handler: MethodRouter<App> = post(move |request: Request| async move { endpoint.serve(request).await });
     Router::new().route("/mcp", handler.clone()).route("/mcp/", handler)
 }
 
 impl Endpoint {
-    async fn serve(&self, request: Request) -> Result<Response, Problem> {
+    pub fn new(app: &App) -> Self {
+        // `site` checks Host and Origin, because rmcp's fixed lists cannot follow a proxy or say what to set.
+        let config = StreamableHttpServerConfig::default()
+            .with_legacy_session_mode(false)
+            .with_json_response(true)
+            .disable_allowed_hosts();
+        let server = Server { executor: app.executor.clone() };
+        let template = server.clone();
+        let transport = StreamableHttpService::new(move || Ok(template.clone()), Arc::default(), config);
+        Self { app: app.clone(), server, transport }
+    }
+
+    pub async fn serve(&self, request: Request) -> Result<Response, Problem> {
         let (mut parts, body) = request.into_parts();
         site::check(&parts.headers, &self.app.public_url)?;
         let (caller, body) = receive_call(&self.app, &parts.headers, body).await?;

@@ -10,9 +10,9 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind};
 use base64::{Engine, engine::general_purpose as b64};
 use escapes::Escapes;
 use memchr::memmem::Finder;
-use serde_json::Value;
+use serde_json::{Value, value::RawValue};
 
-use crate::text::first_bytes;
+use crate::{json, text::first_bytes};
 
 pub const REDACTED: &str = "[redacted]";
 
@@ -115,6 +115,18 @@ impl Redactor {
         if let Cow::Owned(clean) = self.text(text) {
             *text = clean;
         }
+    }
+
+    /// The value, redacted, as compact JSON.
+    pub fn json(&self, value: &Value) -> Box<RawValue> {
+        let text = json::raw(value);
+        // One search of the whole spares one for each key and value. Writing it has added a layer of escapes.
+        if self.sets.is_empty() || self.find(text.get(), MAX_LAYERS + 1).is_empty() {
+            return text;
+        }
+        let mut clean = value.clone();
+        self.value(&mut clean);
+        json::raw(&clean)
     }
 
     /// Redacts values, keys and numbers.

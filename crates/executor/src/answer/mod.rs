@@ -127,7 +127,7 @@ impl Answer {
     pub fn logged(&self, redactor: &Redactor) -> LoggedResponse {
         LoggedResponse {
             status: self.status,
-            headers: logged_headers(&self.headers, redactor),
+            headers: logged_headers(&self.headers, None, redactor),
             body: redactor.start_of(&self.text, MAX_LOGGED_BODY).into_owned(),
             cut: self.text.len() > MAX_LOGGED_BODY,
         }
@@ -203,8 +203,7 @@ impl Answer {
         if let Some(most) = plan.max_items.filter(|most| fields::shorten_lists(&mut body, *most)) {
             told = told.and(&format!("Lists were shortened to their first {most} items."));
         }
-        redactor.value(&mut body);
-        let body = json::raw(&body);
+        let body = redactor.json(&body);
         match first_chars(body.get(), MAX_BODY_CHARS) {
             start if start.len() < body.get().len() => {
                 Told { body_excerpt: Some(start.to_owned()), ..told.and(TRUNCATED) }

@@ -78,7 +78,7 @@ pub(super) fn words_masked_in(shown: &LoggedRequest, request: &Request) -> Vec<V
     fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
         text.split(|byte| !byte.is_ascii_alphanumeric()).filter(|word| word.len() >= MIN_WORD_BYTES)
     }
-    let shown = shown.headers.values().chain(&shown.body).chain([&shown.url]);
+    let shown = shown.headers.iter().map(|(_, value)| value).chain(shown.body.as_deref()).chain([&*shown.url]);
     let mut known: HashSet<&[u8]> = shown.flat_map(|text| words(text.as_bytes())).collect();
     let headers = request.headers.values().map(|value| value.as_bytes());
     let sent = headers.chain(request.body.as_deref()).chain([request.url.as_str().as_bytes()]);

@@ -2,7 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use errand_core::{json, outcome::Reason, record::Summary, redact::Redactor};
+use errand_core::{outcome::Reason, record::Summary, redact::Redactor};
 use errand_store::{
     PATIENCE,
     calls::{Entry, OpenState, WriteError, Written},
@@ -54,12 +54,7 @@ impl Call {
         let connection = target.and_then(|target| target.bound.connection.as_ref().ok());
         let redactor = connection.map_or(&none, |connection| connection.credential.redactor());
         let arguments = masking.map_or(&self.arguments, |masking| &masking.arguments);
-        let mut recorded = json::raw(arguments);
-        if redactor.finds(recorded.get()) {
-            let mut redacted = arguments.clone();
-            redactor.value(&mut redacted);
-            recorded = json::raw(&redacted);
-        }
+        let recorded = redactor.json(arguments);
         self.detail.action = target.is_some_and(|target| target.plan.is_action());
         // An approved call's was masked when it was decided.
         if let Some(context) = self.context.as_ref().filter(|_| self.clearance != Clearance::Approved) {

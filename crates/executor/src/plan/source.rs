@@ -20,6 +20,8 @@ pub(crate) struct Source {
     pub integration: Option<String>,
     pub base_url: String,
     pub auth: Auth,
+    /// The header that `auth` adds, as a record shows it.
+    pub logged_auth: Option<(HeaderName, String)>,
     pub tls: Option<Tls>,
     /// Each secret's name, with the text that a record shows in its place.
     pub placeholders: Map<String, Value>,
@@ -79,6 +81,7 @@ impl Source {
             binding,
             integration: None,
             base_url: base_url.to_owned(),
+            logged_auth: errand_auth::logged_header(&auth),
             auth,
             tls: None,
             placeholders: secrets.into_iter().map(|name| (name.clone(), REDACTED.into())).collect(),

@@ -1,13 +1,12 @@
 //! A request as a record shows it.
 
-use errand_auth::{Request, logged_header};
+use errand_auth::Request;
 use errand_core::{
     arguments::Arguments,
-    record::LoggedRequest,
+    record::{LoggedHeaders, LoggedRequest},
     redact::{REDACTED, Redactor},
 };
-use http::HeaderMap;
-use indexmap::IndexMap;
+use http::{HeaderMap, HeaderName, header::SET_COOKIE};
 use uuid::Uuid;
 
 use super::{Builder, Built, Inputs};
@@ -41,26 +40,30 @@ impl Built {
     }
 }
 
-pub(crate) fn logged_headers(headers: &HeaderMap, redactor: &Redactor) -> IndexMap<String, String> {
-    let mut logged = IndexMap::<String, String>::with_capacity(headers.keys_len() + 1);
-    for (name, value) in headers {
-        let value = String::from_utf8_lossy(value.as_bytes());
+/// `auth` is added last, in place of any header of its name.
+pub(crate) fn logged_headers(
+    headers: &HeaderMap,
+    auth: Option<&(HeaderName, String)>,
+    redactor: &Redactor,
+) -> LoggedHeaders {
+    let (mut logged, mut last) = (LoggedHeaders::default(), None);
+    for (name, value) in headers.iter().filter(|(name, _)| auth.is_none_or(|(own, _)| own != name)) {
         // A session cookie is a credential that Errand was never told of.
-        let value = if name == http::header::SET_COOKIE { REDACTED.into() } else { redactor.text(&value) };
-        let joined = logged.entry(redactor.text(name.as_str()).into_owned()).or_default();
-        joined.extend([if joined.is_empty() { "" } else { ", " }, &value]);
+        let value = if name == SET_COOKIE { REDACTED.into() } else { String::from_utf8_lossy(value.as_bytes()) };
+        if last.replace(name) == Some(name) { logged.push_to_last(&value) } else { logged.push(name.as_str(), &value) }
     }
+    logged.redact(redactor);
+    auth.inspect(|(name, value)| logged.push(name.as_str(), value));
     logged
 }
 
 fn logged(plan: &Plan, request: &Request, redactor: &Redactor) -> LoggedRequest {
-    let mut headers = logged_headers(&request.headers, redactor);
-    headers.extend(logged_header(&plan.source.auth).map(|(name, value)| (name.as_str().to_owned(), value)));
+    let url = redactor.text(request.url.as_str());
     let body = request.body.as_deref().and_then(|body| std::str::from_utf8(body).ok());
     LoggedRequest {
         method: request.method.as_str().to_owned(),
-        url: redactor.text(request.url.as_str()).replace("%5Bredacted%5D", REDACTED),
-        headers,
+        url: if url.contains('%') { url.replace("%5Bredacted%5D", REDACTED) } else { url.into_owned() },
+        headers: logged_headers(&request.headers, plan.source.logged_auth.as_ref(), redactor),
         cut: body.is_some_and(|body| body.len() > MAX_LOGGED_BODY),
         body: body.map(|body| redactor.start_of(body, MAX_LOGGED_BODY).into_owned()),
     }

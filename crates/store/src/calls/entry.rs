@@ -8,7 +8,7 @@ use errand_core::{
     record::{Detail, Summary},
 };
 use serde::{Deserialize, Serialize};
-use sqlx::{PgConnection, Postgres, postgres::PgArguments, query::Query};
+use sqlx::PgConnection;
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use crate::{Result, token::Hash};
@@ -147,54 +147,47 @@ impl Entry {
 
 /// All of the entries or, on an error, none.
 pub(super) async fn write(database: &mut PgConnection, entries: &[&Entry]) -> Result<Vec<Written>> {
-    let query: Query<'_, Postgres, PgArguments> = sqlx::query(
+    let query = sqlx::query(
         "SELECT * FROM write_calls($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19,
                                    $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32)",
     );
-    let query = bind_columns!(
-        query,
-        entries,
-        |e| e.summary.id,
-        e.summary.firm_id,
-        e.summary.agent_id,
-        e.summary.version,
-        e.summary.status.map(i32::from),
-        e.summary.duration_ms as i32,
-        e.summary.writes,
-        e.summary.agent.as_deref(),
-        e.summary.tool.as_str(),
-        e.summary.integration.as_deref(),
-        e.summary.channel.as_str(),
-        e.summary.conversation_id.as_deref(),
-        e.summary.outcome.as_str(),
-        e.summary.reason.map(|reason| reason.as_str()),
-        e.summary.arguments.get(),
-        e.summary.result.get(),
-        e.detail.as_str(),
-        e.leaves.map(<&str>::from),
-        if e.is_only_for_limits { Some("nothing") } else { e.enters.map(|(state, _)| state.into()) },
-        e.enters.map(|(_, seconds)| seconds as i32),
-        e.key.map(|key| key.id),
-        e.key.map(|key| key.fingerprint),
-        e.twin,
-        e.twin.filter(|_| e.unless_twin_unknown),
-        e.sealed.as_deref(),
-        e.events(),
-        e.summary.outcome == Outcome::Running
-    );
     let limits =
         Vec::from_iter((1_i32..).zip(entries).flat_map(|(n, entry)| entry.limits.iter().map(move |limit| (n, limit))));
-    let query = bind_columns!(
-        query,
-        limits,
-        |l| l.0,
-        l.1.id,
-        l.1.seconds as i32,
-        l.1.amount.to_plain_string(),
-        l.1.max.as_ref().map(BigDecimal::to_plain_string)
-    );
-    // `fetch_one` could return with the row, before the commit that follows it is confirmed.
-    let rows = query.fetch_all(database).await?;
+    let rows = query
+        .bind(column(entries, |e| Some(e.summary.id)))
+        .bind(column(entries, |e| Some(e.summary.firm_id)))
+        .bind(column(entries, |e| e.summary.agent_id))
+        .bind(column(entries, |e| e.summary.version))
+        .bind(column(entries, |e| e.summary.status.map(i32::from)))
+        .bind(column(entries, |e| Some(e.summary.duration_ms as i32)))
+        .bind(column(entries, |e| Some(e.summary.writes)))
+        .bind(column(entries, |e| e.summary.agent.as_deref()))
+        .bind(column(entries, |e| Some(e.summary.tool.as_str())))
+        .bind(column(entries, |e| e.summary.integration.as_deref()))
+        .bind(column(entries, |e| Some(e.summary.channel.as_str())))
+        .bind(column(entries, |e| e.summary.conversation_id.as_deref()))
+        .bind(column(entries, |e| Some(e.summary.outcome.as_str())))
+        .bind(column(entries, |e| e.summary.reason.map(|reason| reason.as_str())))
+        .bind(column(entries, |e| Some(e.summary.arguments.get())))
+        .bind(column(entries, |e| Some(e.summary.result.get())))
+        .bind(column(entries, |e| Some(e.detail.as_str())))
+        .bind(column(entries, |e| e.leaves.map(<&str>::from)))
+        .bind(column(entries, |e| e.is_only_for_limits.then_some("nothing").or(e.enters.map(|(to, _)| to.into()))))
+        .bind(column(entries, |e| e.enters.map(|(_, seconds)| seconds as i32)))
+        .bind(column(entries, |e| e.key.map(|key| key.id)))
+        .bind(column(entries, |e| e.key.map(|key| key.fingerprint)))
+        .bind(column(entries, |e| e.twin))
+        .bind(column(entries, |e| e.twin.filter(|_| e.unless_twin_unknown)))
+        .bind(column(entries, |e| e.sealed.as_deref()))
+        .bind(column(entries, |e| e.events()))
+        .bind(column(entries, |e| (!e.limits.is_empty()).then_some(e.summary.outcome == Outcome::Running)))
+        .bind(column(&limits, |(n, _)| Some(*n)))
+        .bind(column(&limits, |(_, limit)| Some(limit.id)))
+        .bind(column(&limits, |(_, limit)| Some(limit.seconds as i32)))
+        .bind(column(&limits, |(_, limit)| Some(limit.amount.to_plain_string())))
+        .bind(column(&limits, |(_, limit)| limit.max.as_ref().map(BigDecimal::to_plain_string)))
+        .fetch_all(database)
+        .await?;
     let row = rows.first().ok_or(sqlx::Error::RowNotFound)?;
     let mut written = vec![Written::Stored; entries.len()];
     for (column, why) in [Written::TwinUnknown, Written::Repeated, Written::Superseded].into_iter().enumerate() {
@@ -210,4 +203,9 @@ pub(super) async fn write(database: &mut PgConnection, entries: &[&Entry]) -> Re
         }
     }
     Ok(written)
+}
+
+/// Null unless some row has a value, since Postgres takes several microseconds to unpack even an empty array.
+fn column<'a, R, T>(rows: &'a [R], value: impl Fn(&'a R) -> Option<T>) -> Option<Vec<Option<T>>> {
+    rows.iter().any(|row| value(row).is_some()).then(|| rows.iter().map(value).collect())
 }

@@ -1,12 +1,5 @@
 //! The call log and the claims of open calls.
 
-/// Binds one array for each expression, with a value for each row.
-macro_rules! bind_columns {
-    ($query:expr, $rows:expr, |$e:ident| $($column:expr),+ $(,)?) => {
-        $query$(.bind($rows.iter().map(|$e| $column).collect::<Vec<_>>()))+
-    };
-}
-
 mod conversation;
 mod entry;
 mod indexer;

@@ -13,6 +13,13 @@ use super::{
 };
 use crate::Result;
 
+/// Binds one array for each expression, with a value for each row.
+macro_rules! bind_columns {
+    ($query:expr, $rows:expr, |$e:ident| $($column:expr),+ $(,)?) => {
+        $query$(.bind($rows.iter().map(|$e| $column).collect::<Vec<_>>()))+
+    };
+}
+
 /// By firm, minute and tool.
 #[derive(Default)]
 pub(super) struct Rollup(HashMap<(Uuid, i64, ToolName), Tally>);

@@ -40,7 +40,7 @@ fn the_shell_gives_curl_the_text_as_it_was() {
     let request = LoggedRequest {
         method: "POST".into(),
         url: "https://api.example.com/a'b?c[0]=$d&e".into(),
-        headers: [("x-note".to_owned(), "'; echo no; '".to_owned())].into(),
+        headers: [("x-note", "'; echo no; '")].into_iter().collect(),
         body: Some(body.into()),
         cut: false,
     };

@@ -44,11 +44,10 @@ pub fn for_reader(visit: &Visit, mut record: Record) -> Record {
     parts.retain(|part| !part.is_empty());
     let hider = Redactor::new(Vec::new()).and_as(parts, HIDDEN);
     for response in detail.attempts.iter_mut().filter_map(|attempt| attempt.response.as_mut()) {
-        response.headers.values_mut().chain([&mut response.body]).for_each(|text| hider.string(text));
+        response.headers.redact(&hider);
+        hider.string(&mut response.body);
     }
-    let mut result = json::from_record(&record.summary.result);
-    hider.value(&mut result);
-    record.summary.result = json::raw(&result);
+    record.summary.result = hider.json(&json::from_record(&record.summary.result));
     record
 }
 

@@ -1,6 +1,8 @@
 //! What is kept of a call. Everything in it is already redacted.
 
-use indexmap::IndexMap;
+mod headers;
+
+pub use headers::LoggedHeaders;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, value::RawValue};
 use time::OffsetDateTime;
@@ -137,7 +139,8 @@ pub struct Attempt {
 pub struct LoggedRequest {
     pub method: String,
     pub url: String,
-    pub headers: IndexMap<String, String>,
+    #[schema(value_type = std::collections::HashMap<String, String>)]
+    pub headers: LoggedHeaders,
     pub body: Option<String>,
     /// The body was cut at 64 KiB.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -147,7 +150,8 @@ pub struct LoggedRequest {
 #[derive(Debug, Clone, Serialize, Deserialize, ToSchema)]
 pub struct LoggedResponse {
     pub status: u16,
-    pub headers: IndexMap<String, String>,
+    #[schema(value_type = std::collections::HashMap<String, String>)]
+    pub headers: LoggedHeaders,
     pub body: String,
     /// The body was cut at 64 KiB.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
