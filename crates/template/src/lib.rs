@@ -43,6 +43,8 @@ pub struct Rendered {
     pub text: String,
     /// The unescaped text of each output that derives from a secret, to be redacted if the API echoes it.
     pub from_secrets: Vec<String>,
+    /// The text is only what filters made of a value that was left out.
+    pub is_left_out: bool,
 }
 
 impl Template {
@@ -86,7 +88,7 @@ impl Template {
 
     pub fn render(&self, scope: &Scope<'_>) -> Result<Rendered, RenderError> {
         match &self.constant {
-            Some(text) => Ok(Rendered { text: text.clone(), from_secrets: Vec::new() }),
+            Some(text) => Ok(Rendered { text: text.clone(), ..Rendered::default() }),
             None => runtime::render(&self.program, &self.facts, Body::new(self.escaping, self.source.len()), scope),
         }
     }

@@ -68,6 +68,12 @@ impl Notes {
         });
     }
 
+    /// Where it stands, if just one name outside the namespaces was read since `mark`.
+    pub fn only_variable_since(&self, mark: usize) -> Option<usize> {
+        let mut variables = self.reads[mark..].iter().filter(|read| !NAMESPACES.contains(&read.name.as_str()));
+        variables.next().filter(|_| variables.next().is_none()).map(|read| read.at)
+    }
+
     pub fn table(&mut self, name: &str, at: usize) {
         self.tables.push((name.into(), at));
     }

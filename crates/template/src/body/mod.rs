@@ -74,6 +74,7 @@ impl Body {
         match self {
             Self::Json(body) => body.output(value, ending)?,
             Self::Form(body) if ending != Ending::Raw || value.is_nil() => body.output(value)?,
+            Self::Xml(body) if value.is_nil() => body.nil(ending)?,
             Self::Xml(body) if ending != Ending::Raw => body.output(&value::text(value), ending)?,
             _ => self.literal(&value::text(value))?,
         }

@@ -17,6 +17,8 @@ pub struct XmlBody {
     /// The attributes of the current tag and of every element around it, and that count as each one opened.
     attributes: usize,
     open: Vec<usize>,
+    /// The length of the text, if it ends in a start tag and one nil output.
+    nil_at: Option<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -41,13 +43,27 @@ pub fn escape(text: &str) -> String {
 
 impl XmlBody {
     pub(super) fn new(text: String) -> Self {
-        Self { text, place: Place::Text, markup_start: 0, in_reference: false, attributes: 0, open: Vec::new() }
+        Self {
+            text,
+            place: Place::Text,
+            markup_start: 0,
+            in_reference: false,
+            attributes: 0,
+            open: Vec::new(),
+            nil_at: None,
+        }
     }
 
     pub(super) fn literal(&mut self, text: &str) -> Result<(), Refusal> {
+        let text = self.drop_if_left_out(text);
         let start = self.text.len();
         self.text.push_str(text);
         (start..self.text.len()).try_for_each(|at| self.follow(at))
+    }
+
+    pub(super) fn nil(&mut self, ending: Ending) -> Result<(), Refusal> {
+        self.nil_at = (self.place == Place::Text && self.text.ends_with('>')).then_some(self.text.len());
+        self.output("", ending)
     }
 
     pub(super) fn output(&mut self, text: &str, ending: Ending) -> Result<(), Refusal> {
@@ -90,6 +106,17 @@ impl XmlBody {
             return Err(invalid(explain(&error), indent + line + column));
         }
         Ok(self.text)
+    }
+
+    /// Takes back `<name>` if one nil output and then `</name>` follow it, and gives the text after that. An element with
+    /// attributes says something even when it is empty, and a document needs its root.
+    fn drop_if_left_out<'t>(&mut self, next: &'t str) -> &'t str {
+        let is_inner = self.nil_at.take() == Some(self.text.len()) && self.open.len() > 1;
+        let name = self.text.get(self.markup_start + 1..).filter(|_| is_inner);
+        let Some(rest) = name.and_then(|name| next.strip_prefix("</")?.strip_prefix(name)) else { return next };
+        self.text.truncate(self.markup_start);
+        self.open.pop();
+        rest
     }
 
     /// Steps out of the section for text that would end it, now or with what follows.

@@ -32,6 +32,7 @@ pub struct State {
     offsets: HashMap<KString, usize>,
     secret_outputs: Option<Arc<[bool]>>,
     from_secrets: BTreeSet<String>,
+    is_left_out: bool,
     error: Option<RenderError>,
 }
 
@@ -52,10 +53,10 @@ pub fn render(
     };
     // Nodes write to the state's body, which has to tell the template's text from an output's.
     let result = program.render_to(&mut std::io::sink(), &runtime);
-    let State { body, from_secrets, error, .. } = std::mem::take(&mut *state(&runtime));
+    let State { body, from_secrets, is_left_out, error, .. } = std::mem::take(&mut *state(&runtime));
     // The crate's error is never passed on, because it quotes the input of the filter that failed.
     result.map_err(|_| error.unwrap_or(RenderError::Failed { name: "[]", why: "that cannot be an index" }))?;
-    Ok(Rendered { text: body.finish()?, from_secrets: from_secrets.into_iter().collect() })
+    Ok(Rendered { text: body.finish()?, from_secrets: from_secrets.into_iter().collect(), is_left_out })
 }
 
 /// Does work on the state, keeping its error, which the crate's own error type cannot carry.

@@ -12,7 +12,7 @@ use liquid_core::{
 use super::{State, state, step, with_state};
 use crate::{
     RenderError,
-    body::Ending,
+    body::{Body, Ending},
     value::{self, NIL, View},
 };
 
@@ -24,6 +24,8 @@ pub struct Output {
     /// Its place among the template's outputs.
     pub id: usize,
     pub chain: FilterChain,
+    /// The one variable that its filters work on. Most would make `0` or `""` of a value that was left out.
+    pub subject: Option<Expression>,
     pub ending: Ending,
 }
 
@@ -62,6 +64,7 @@ impl Renderable for Text {
     fn render_to(&self, _: &mut dyn Write, runtime: &dyn Runtime) -> Result<()> {
         with_state(runtime, |state| {
             state.budget.step(self.0.len())?;
+            state.is_left_out = false;
             Ok(state.body.literal(&self.0)?)
         })
     }
@@ -70,7 +73,14 @@ impl Renderable for Text {
 impl Renderable for Output {
     fn render_to(&self, _: &mut dyn Write, runtime: &dyn Runtime) -> Result<()> {
         let value = self.chain.evaluate(runtime)?;
-        with_state(runtime, |state| state.output(self.id, value.as_view(), self.ending))
+        let subject = self.subject.as_ref().map(|subject| subject.evaluate(runtime)).transpose()?;
+        let is_left_out = subject.is_some_and(|subject| subject.is_nil());
+        with_state(runtime, |state| {
+            state.is_left_out = is_left_out && state.body.written().is_empty();
+            // Plain text has no member to drop, so there the caller decides.
+            let is_dropped = is_left_out && !matches!(state.body, Body::Text(_));
+            state.output(self.id, if is_dropped { &NIL } else { value.as_view() }, self.ending)
+        })
     }
 }
 

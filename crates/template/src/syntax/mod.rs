@@ -21,6 +21,8 @@ use crate::{
 
 const OPENING_TAGS: &str = "assign capture if unless case for break continue cycle increment decrement raw comment";
 const CLOSING_TAGS: &str = "else elsif when endif endunless endcase endfor endcapture endraw endcomment";
+/// These are meant to give a value where there is none.
+const FILTERS_OF_NOTHING: [&str; 3] = ["default", "size", "at_least"];
 
 pub fn parse(source: &str, escaping: Escaping) -> Result<(Template, Outline, Facts), Fault> {
     if source.len() > MAX_TEMPLATE_BYTES {
@@ -90,10 +92,15 @@ impl<'s> Parser<'s> {
                 cursor.tokens = before;
             }
         }
-        let mark = self.notes.mark();
+        let (mark, tokens, at) = (self.notes.mark(), cursor.tokens, cursor.at);
         let chain = cursor.chain(&mut self.notes)?;
+        let mut filters = tokens.windows(2).filter(|pair| pair[0].text == "|").map(|pair| pair[1].text).peekable();
+        let has_subject = filters.peek().is_some()
+            && filters.all(|filter| !FILTERS_OF_NOTHING.contains(&filter))
+            && self.notes.only_variable_since(mark).is_some_and(|at| at == tokens[0].at);
+        let subject = has_subject.then(|| Cursor { tokens, at }.value(&mut Notes::default())).transpose()?;
         let id = self.notes.output(mark);
-        section.push(Output { id, chain, ending }, true, Part::Output { id, at: cursor.at, ending, quote_safe });
+        section.push(Output { id, chain, subject, ending }, true, Part::Output { id, at, ending, quote_safe });
         Ok(())
     }
 

@@ -53,6 +53,49 @@ fn json_drops_what_was_left_out() {
 }
 
 #[test]
+fn filters_make_nothing_of_what_was_left_out() {
+    gives(
+        Json,
+        r#"{"n": 2, "o": {}}"#,
+        &[
+            (
+                r#"{"a": {{ v | times: 100 | to_int }}, "b": "{{ v | upcase }}", "c": {{ v | split: "," | json }}}"#,
+                "{}",
+            ),
+            (r#"{"a": {{ o.tip | plus: 1.5 }}, "b": {{ v | append: static.BRANCH }}}"#, "{}"),
+            (
+                r#"{"a": {{ v | plus: n }}, "b": {{ 3 | minus: v }}, "c": {{ n | times: 100 }}}"#,
+                r#"{"a":2,"b":3,"c":200}"#,
+            ),
+            (
+                r#"{"a": {{ v | default: 1 | times: 5 }}, "b": {{ v | size }}, "c": {{ v | at_least: 1 }}}"#,
+                r#"{"a":5,"b":0,"c":1}"#,
+            ),
+        ],
+    );
+    gives(Form, "{}", &[("a={{ v | times: 100 }}&b=1", "b=1")]);
+    gives(Xml, "{}", &[("<a><b>{{ v | times: 100 }}</b></a>", "<a></a>")]);
+}
+
+#[test]
+fn xml_drops_a_plain_element_whose_value_was_left_out() {
+    gives(
+        Xml,
+        r#"{"e": ""}"#,
+        &[
+            ("<a><b>{{ v }}</b><c>{{ v | xml_escape }}</c><d>{{ e }}</d></a>", "<a><d></d></a>"),
+            (r#"<a xmlns:p="u"><p:b>{{ v }}</p:b>{{ v }}</a>"#, r#"<a xmlns:p="u"></a>"#),
+            (
+                r#"<a><b c="1">{{ v }}</b><d>x{{ v }}</d><e>{{ v }}{{ 1 }}</e></a>"#,
+                r#"<a><b c="1"></b><d>x</d><e>1</e></a>"#,
+            ),
+            ("<a><b><c/>{{ v }}</b><d>>{{ v }}</d></a>", "<a><b><c/></b><d>></d></a>"),
+            ("<a>{{ v }}</a>", "<a></a>"),
+        ],
+    );
+}
+
+#[test]
 fn invalid_json_is_refused() {
     fails(
         Json,
