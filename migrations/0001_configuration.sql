@@ -134,7 +134,6 @@ CREATE TABLE secrets (
     -- The owner's id, the secret's name and its origins, separated by spaces. The seal covers it and the firm.
     slot text NOT NULL,
     sealed bytea NOT NULL,
-    updated_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (firm_id, slot)
 );
 

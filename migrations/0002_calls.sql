@@ -179,20 +179,24 @@ BEGIN
     IF passed = '{}' THEN INSERT INTO limit_usage SELECT * FROM unnest(uses); END IF;
 END $$;
 
--- Every change to a call, for a whole batch. Entry n leaves the open state leaves[n], if any, and enters the open state
--- enters[n], or else the log; one that enters 'nothing' is there only for its limits. Limit i belongs to the entry
--- limited[i]. An array that would hold only nulls is null. The results list the entries that were not written, and why,
--- and the limits that stopped any.
+-- The row that entry n of a batch gives a call. Only an open call has a state and seconds.
+CREATE TYPE call_row AS (
+    n integer, id uuid, firm_id uuid, agent_id uuid, version integer, status integer, duration_ms integer, writes boolean,
+    agent text, tool text, integration text, channel text, conversation_id text, outcome text, reason text,
+    arguments text, result text, detail text, state text, seconds integer, twin bytea, sealed bytea, events text
+);
+
+-- Every change to a call, for a whole batch. Entry n leaves the open state leaves[n], if any, and has its new row in
+-- `opening` or `ending`; one in neither is there only for its limits. Limit i belongs to the entry limited[i]. An array
+-- that no entry needs is null. The results list the entries that were not written, and why, and the limits that
+-- stopped any.
 --
 -- It is a function so that it can hold the planner to index lookups: a plan made while these tables were empty would be
--- kept while they fill with dead rows. The arrays are subscripted, which costs less for each batch than unnesting them.
+-- kept while they fill with dead rows.
 CREATE FUNCTION write_calls(
-    ids uuid[], firm_ids uuid[], agent_ids uuid[], versions integer[], statuses integer[], durations integer[],
-    writing boolean[], agents text[], tools text[], integrations text[], channels text[], conversations text[],
-    outcomes text[], reasons text[], argument_texts text[], results text[], details text[],
-    leaves text[], enters text[], seconds integer[], keys bytea[], fingerprints bytea[], twins bytea[],
-    guarded_twins bytea[], sealed_parts bytea[], notices text[], counting boolean[],
-    limited integer[], buckets bytea[], windows integer[], amounts text[], maxima text[],
+    opening call_row[], ending call_row[], has_sequels boolean,
+    ids uuid[], leaves text[], guarded_twins bytea[], firm_ids uuid[], keys bytea[], fingerprints bytea[],
+    counting boolean[], limited integer[], buckets bytea[], windows integer[], amounts text[], maxima text[],
     OUT twinned bigint[], OUT repeated bigint[], OUT superseded bigint[], OUT passed_limits bigint[]
 ) LANGUAGE plpgsql SET enable_seqscan = off SET enable_hashjoin = off SET enable_mergejoin = off SET enable_hashagg = off
   SET enable_bitmapscan = off SET plan_cache_mode = force_generic_plan SET jit = off SET lock_timeout = '3s' AS $$
@@ -242,7 +246,7 @@ BEGIN
                 passed_limits := passed_limits || ARRAY(SELECT (own.first - 1 + i)::bigint FROM unnest(passed) i);
             END IF;
         END LOOP;
-        skipped := skipped || array_positions(enters, 'nothing')::bigint[] || repeated || superseded;
+        skipped := skipped || repeated || superseded;
     END IF;
 
     IF leaves IS NOT NULL THEN
@@ -277,43 +281,36 @@ BEGIN
     END IF;
     skipped := skipped || twinned || repeated || superseded;
 
-    IF enters IS NOT NULL THEN
+    IF opening IS NOT NULL THEN
         INSERT INTO open_calls
-        SELECT ids[n], firm_ids[n], agent_ids[n], versions[n], statuses[n], durations[n], writing[n], agents[n], tools[n],
-               integrations[n], channels[n], conversations[n], outcomes[n], reasons[n], argument_texts[n], results[n], details[n],
-               enters[n], clock_timestamp() + make_interval(secs => seconds[n]), twins[n], sealed_parts[n]
-        FROM generate_subscripts(ids, 1) n WHERE enters[n] IS NOT NULL AND n <> ALL (skipped);
+        SELECT id, firm_id, agent_id, version, status, duration_ms, writes, agent, tool, integration, channel,
+               conversation_id, outcome, reason, arguments, result, detail,
+               state, clock_timestamp() + make_interval(secs => seconds), twin, sealed
+        FROM unnest(opening) WHERE n <> ALL (skipped);
     END IF;
 
-    IF enters IS NULL OR array_position(enters, NULL) IS NOT NULL THEN
-        INSERT INTO calls
-        SELECT ids[n], firm_ids[n], agent_ids[n], versions[n], statuses[n], durations[n], writing[n], agents[n], tools[n],
-               integrations[n], channels[n], conversations[n], outcomes[n], reasons[n], argument_texts[n], results[n], details[n]
-        FROM generate_subscripts(ids, 1) n WHERE enters[n] IS NULL AND n <> ALL (skipped);
-        INSERT INTO unindexed_calls SELECT firm_ids[n], array_agg(ids[n])
-        FROM generate_subscripts(ids, 1) n WHERE enters[n] IS NULL AND n <> ALL (skipped) GROUP BY 1;
+    IF ending IS NOT NULL THEN
+        WITH logged AS (
+            INSERT INTO calls
+            SELECT id, firm_id, agent_id, version, status, duration_ms, writes, agent, tool, integration, channel,
+                   conversation_id, outcome, reason, arguments, result, detail
+            FROM unnest(ending) WHERE n <> ALL (skipped) RETURNING firm_id, id
+        )
+        INSERT INTO unindexed_calls SELECT firm_id, array_agg(id) FROM logged GROUP BY firm_id;
     END IF;
 
-    IF 'unknown' = ANY (outcomes) THEN
-        INSERT INTO unknown_writes (firm_id, call, twin)
-        SELECT e.firm, e.id, e.twin
-        FROM unnest(firm_ids, ids, twins, outcomes) WITH ORDINALITY e(firm, id, twin, outcome, n)
-        WHERE e.outcome = 'unknown' AND e.n <> ALL (skipped);
-    END IF;
-
-    IF sealed_parts IS NOT NULL THEN
-        INSERT INTO sealed_results (firm_id, call, sealed)
-        SELECT e.firm, e.id, e.sealed
-        FROM unnest(firm_ids, ids, sealed_parts, enters) WITH ORDINALITY e(firm, id, sealed, state, n)
-        WHERE e.sealed IS NOT NULL AND e.state IS NULL AND e.n <> ALL (skipped);
-    END IF;
-
-    IF notices IS NOT NULL THEN
+    -- Some entry has an unknown outcome, a sealed result or an event.
+    IF has_sequels THEN
+        WITH written AS (
+            SELECT firm_id, id, outcome, state, twin, sealed, events FROM unnest(opening || ending) WHERE n <> ALL (skipped)
+        ), doubted AS (
+            INSERT INTO unknown_writes (firm_id, call, twin) SELECT firm_id, id, twin FROM written WHERE outcome = 'unknown'
+        ), kept AS (
+            INSERT INTO sealed_results (firm_id, call, sealed)
+            SELECT firm_id, id, sealed FROM written WHERE sealed IS NOT NULL AND state IS NULL
+        )
         INSERT INTO outbox (firm_id, target_id, event, subject)
-        SELECT e.firm, t.id, event, e.id
-        FROM unnest(firm_ids, ids, notices) WITH ORDINALITY e(firm, id, events, n)
-        CROSS JOIN string_to_table(e.events, ' ') event
-        JOIN notification_targets t ON t.firm_id = e.firm AND event = ANY (t.events)
-        WHERE e.n <> ALL (skipped);
+        SELECT w.firm_id, t.id, event, w.id FROM written w CROSS JOIN string_to_table(w.events, ' ') event
+        JOIN notification_targets t ON t.firm_id = w.firm_id AND event = ANY (t.events);
     END IF;
 END $$;

@@ -15,7 +15,9 @@ use url::Url;
 
 use crate::keys::KeySource;
 
-pub const DEFAULT_LISTEN: &str = "127.0.0.1:8080";
+/// The parameters of a libpq URL that sqlx also knows.
+const KNOWN_PARAMETERS: &str =
+    "sslmode sslrootcert sslcert sslkey host hostaddr port dbname user password application_name options";
 
 #[derive(Args)]
 #[command(next_help_heading = "Storage")]
@@ -39,6 +41,9 @@ pub struct DataFolder {
 
 #[derive(Args)]
 pub struct Address {
+    /// Where the server listens
+    #[arg(long, env = "ERRAND_LISTEN", default_value = "127.0.0.1:8080", value_name = "HOST:PORT")]
+    pub listen: String,
     /// The address that people use, for links, cookies and origin checks, such as https://errand.example.com
     #[arg(long, env = "ERRAND_PUBLIC_URL", value_name = "URL", value_parser = origin)]
     public_url: Option<Url>,
@@ -88,6 +93,11 @@ impl Storage {
         if let Some(url) = given(&self.database_url) {
             let options = url.parse().ok().filter(|_| url.starts_with("postgres"));
             let options = options.context("DATABASE_URL must look like postgres://user:password@host/database")?;
+            for (name, _) in Url::parse(url).iter().flat_map(Url::query_pairs) {
+                if !KNOWN_PARAMETERS.split(' ').any(|known| known == name) {
+                    eprintln!("warning: `{name}` in DATABASE_URL has no effect");
+                }
+            }
             return Ok(Located { url: url.to_owned(), options, local: None });
         }
         let local = LocalPostgres::start(&self.folder.path()?, if_running).await.map_err(|error| anyhow!("{error}"))?;

@@ -1,6 +1,7 @@
 //! Enums that are one word in a manifest, a form, a URL and the database.
 
 /// `$case` is how the words are spelled, such as `"snake_case"`.
+#[macro_export]
 macro_rules! choice {
     ($(#[$meta:meta])* $name:ident in $case:tt { $($variants:tt)* }) => {
         $(#[$meta])*

@@ -131,7 +131,7 @@ impl CompiledPolicy {
     pub fn matches(&self, facts: &Facts<'_>) -> bool {
         let varying = |(field, matcher): &(Field, Matcher)| match field {
             Field::Arguments => matcher.holds_for_any(Some(facts.arguments), true),
-            Field::Context => matcher.holds_for_any(facts.context, false),
+            Field::Context => matcher.holds_for_any(facts.context, true),
             Field::Channel => matcher.holds_for_any(Some(&facts.channel.as_str().into()), false),
             _ => true,
         };

@@ -43,6 +43,8 @@ impl Kind {
     fn of(c: char) -> Option<Self> {
         match c {
             '0'..='9' => Some(Self::Digits),
+            'a'..='z' | 'A'..='Z' => Some(Self::Letters),
+            '\0'..='\x7f' => None,
             '\u{e00}'..='\u{eff}' | '\u{3040}'..='\u{9fff}' => Some(Self::Ideograph),
             _ => c.is_alphanumeric().then_some(Self::Letters),
         }

@@ -28,10 +28,10 @@ use errand_store::{Store, calls::Writer};
 pub use notify::{AddedTarget, Mailer, MailerError, NewTarget, TargetError, Undelivered};
 pub use observe::{Observed, Observer, Work};
 pub use outbound::{Fetched, Outbound, Resolver, SendError, SystemResolver, install_tls_provider};
-pub use plan::{Plan, Usage, usage};
+pub use plan::{Plan, Usage, unsent, usage};
 pub use preview::{PreviewError, example_arguments, preview, preview_action};
 use tokio_util::{sync::CancellationToken, task::TaskTracker};
-pub use validate::{validate_agent, validate_credentials, validate_integration};
+pub use validate::{manifest_warnings, validate_agent, validate_credentials, validate_integration};
 
 pub struct Settings {
     pub address_rules: AddressRules,

@@ -6,7 +6,7 @@ use errand_core::{
     address::AddressRules,
     configuration::Stored,
     fault::{Fault, Place},
-    manifest::{Agent, Integration},
+    manifest::{Agent, Integration, Manifest},
     secret::Secret,
     validate,
 };
@@ -14,7 +14,7 @@ use errand_core::{
 use crate::{
     catalog::Connection,
     outbound::Outbound,
-    plan::{Plan, Source},
+    plan::{Plan, Source, unsent},
 };
 
 /// `at` is its place in the manifest.
@@ -44,4 +44,20 @@ pub fn validate_credentials(
     let source = Source::of_integration(&Stored::new(integration.with_endpoints(Vec::new())), at, &mut Vec::new());
     let unusable = Connection::new(&source, secrets, Vec::new(), outbound).err()?;
     Some(at.key(unusable.key).fault(unusable.message))
+}
+
+/// What is probably a mistake, although it can be saved.
+pub fn manifest_warnings(manifest: &Manifest) -> Vec<Fault> {
+    let mut warnings = errand_core::providers::manifest_warnings(manifest);
+    for (index, integration) in manifest.integrations.iter().enumerate() {
+        for (number, endpoint) in integration.endpoints.iter().enumerate() {
+            let at = Place::root().item("integrations", index).item("endpoints", number);
+            warnings.extend(unsent(integration, endpoint).into_iter().map(|name| {
+                at.fault(format_args!(
+                    "Nothing sends the parameter `{name}`. Use it in the path, body or headers, or set `body_from_parameters`."
+                ))
+            }));
+        }
+    }
+    warnings
 }

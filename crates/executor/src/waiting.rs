@@ -7,7 +7,7 @@ use errand_core::{
     outcome::{KeyKind, Outcome},
     record::Summary,
 };
-use errand_store::{Result, Store, sealing::Identity};
+use errand_store::{Result, Store, sealing::SealedIn};
 use parking_lot::Mutex;
 use serde_json::value::RawValue;
 use tokio::sync::watch;
@@ -28,7 +28,7 @@ impl Executor {
         let Some((mut summary, sealed)) = self.store.answer(firm, id).await? else { return Ok(None) };
         if let Some(sealed) = sealed {
             summary.result =
-                serde_json::from_slice(&self.store.keyring().open(Identity { firm, row: &row(id) }, &sealed)?)?;
+                serde_json::from_slice(&self.store.keyring().open(&SealedIn::SealedResults.row(firm, id), &sealed)?)?;
         }
         Ok(Some(Arc::new(summary)))
     }
@@ -74,9 +74,5 @@ impl Executor {
 }
 
 pub(crate) fn seal_result(store: &Store, call: &Summary, result: &RawValue) -> Result<Vec<u8>> {
-    store.keyring().seal(Identity { firm: call.firm_id, row: &row(call.id) }, result.get().as_bytes())
-}
-
-fn row(id: Uuid) -> String {
-    format!("sealed_results {id}")
+    store.keyring().seal(&SealedIn::SealedResults.row(call.firm_id, call.id), result.get().as_bytes())
 }

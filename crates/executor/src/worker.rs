@@ -9,13 +9,15 @@ use std::{
     time::Duration,
 };
 
-use errand_store::Result;
+use errand_store::{Result, StoreError};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 use uuid::Uuid;
 
 use crate::Executor;
 
+/// A server that vanishes in mid-statement never answers. Every chore can go on from where it was stopped.
+const LONGEST_ROUND: Duration = Duration::from_secs(600);
 /// Claims after which their table is vacuumed.
 const VACUUM_AFTER: u64 = 20_000;
 /// A database that is read-only for hours must not fill the node with retries. Past this, claims run to their deadline.
@@ -78,7 +80,8 @@ impl Executor {
         tokio::spawn(self.chores.stopped.clone().run_until_cancelled_owned(async move {
             let mut was_failing = false;
             loop {
-                let done = round(executor.clone()).await;
+                let done = tokio::time::timeout(LONGEST_ROUND, round(executor.clone())).await;
+                let done = done.unwrap_or(Err(StoreError::TimedOut));
                 match (&done, was_failing) {
                     (Err(error), false) => tracing::warn!(%error, chore, "a background chore is failing"),
                     (Ok(()), true) => tracing::info!(chore, "a background chore works again"),

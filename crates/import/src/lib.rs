@@ -40,6 +40,8 @@ pub struct Options {
     pub document_url: Option<String>,
     /// The [`Operation::name`]s to import from a document, if not all. Picking changes no name.
     pub only: Option<Vec<String>>,
+    /// The import warns of an address that these refuse.
+    pub address_rules: AddressRules,
 }
 
 #[derive(Debug, Clone)]
@@ -128,10 +130,10 @@ pub fn fetched(url: &str, answer: &str, options: &Options) -> Result<Import, Imp
 
 impl Import {
     /// Adds the warnings that every kind of import ends with.
-    fn finished(mut self) -> Self {
+    fn finished(mut self, options: &Options) -> Self {
         let Integration { base_url, auth, secrets, .. } = &self.integration;
         for (label, url) in [("base URL", Some(base_url.as_str())), ("token URL", auth.token_url())] {
-            if let Some(Err(fault)) = url.map(|url| AddressRules::default().check(url)) {
+            if let Some(Err(fault)) = url.map(|url| options.address_rules.check(url)) {
                 self.warnings.push(Warning::general(format!("Check the {label}. {fault}")));
             }
         }

@@ -42,6 +42,19 @@ pub fn path_output(name: &str) -> String {
     format!("{{{{{name}}}}}")
 }
 
+/// Keeps each value that stands between single quotes, as in OData's `Users('…')`, from closing them.
+pub fn with_quotes_kept(path: &str) -> String {
+    let mut is_quoted = false;
+    let kept = |piece: &str| {
+        is_quoted ^= piece.matches('\'').count() % 2 == 1;
+        match piece.strip_suffix("}}").filter(|_| is_quoted) {
+            Some(open) => format!("{}|odata_escape}}}}", open.trim_end()),
+            None => piece.to_owned(),
+        }
+    };
+    path.split_inclusive("}}").map(kept).collect()
+}
+
 pub fn secret(name: &str) -> String {
     output(&format!("secret.{name}"))
 }

@@ -64,31 +64,6 @@ impl Store {
         let found = self.promptly(async |database| Ok(query.fetch_optional(database).await?)).await?;
         Ok(found.map(|(firm, name)| Actor { firm, name: format!("{name} (admin token)") }))
     }
-
-    /// The user with this email address, and their firm.
-    pub async fn user_by_email(&self, email: &str) -> Result<Option<(Uuid, Uuid)>> {
-        let query = sqlx::query_as("SELECT id, firm_id FROM users WHERE lower(email) = lower($1)");
-        Ok(query.bind(email).fetch_optional(&self.pool).await?)
-    }
-
-    /// The token of a one-time link that lasts a week. With no user, it sets up the first firm.
-    pub async fn issue_sign_in_link(&self, user: Option<Uuid>) -> Result<String> {
-        self.issue_link(user, true).await
-    }
-
-    /// For the demo, whose visitor has no use for a password.
-    pub async fn issue_link_without_password(&self, user: Uuid) -> Result<String> {
-        self.issue_link(Some(user), false).await
-    }
-
-    /// It replaces the user's earlier links, so one that went astray can be withdrawn.
-    async fn issue_link(&self, user: Option<Uuid>, asks_for_password: bool) -> Result<String> {
-        let token = Token::new("")?;
-        let sql = "WITH replaced AS (DELETE FROM sign_in_links WHERE user_id = $2)
-                   INSERT INTO sign_in_links VALUES ($1, $2, now() + interval '7 days', $3)";
-        sqlx::query(sql).bind(token.hash()).bind(user).bind(asks_for_password).execute(&self.pool).await?;
-        Ok(token.reveal())
-    }
 }
 
 impl Change<'_> {
@@ -126,6 +101,14 @@ impl Change<'_> {
     pub async fn revoke_admin_token(&mut self, id: Uuid) -> Result<bool> {
         let sql = "DELETE FROM admin_tokens WHERE firm_id = $1 AND id = $2 RETURNING name";
         self.revoke(sql, id, "revoked the admin token").await
+    }
+
+    pub(crate) async fn revoke_admin_tokens_of(&mut self, email: &str) -> Result<usize> {
+        let query =
+            sqlx::query_scalar("DELETE FROM admin_tokens WHERE firm_id = $1 AND created_by = $2 RETURNING name");
+        let names: Vec<String> = query.bind(self.actor.firm).bind(email).fetch_all(&mut *self.transaction).await?;
+        names.iter().for_each(|name| self.note("revoked the admin token", name));
+        Ok(names.len())
     }
 
     async fn revoke(&mut self, sql: &'static str, id: Uuid, action: &str) -> Result<bool> {

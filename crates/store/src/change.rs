@@ -15,8 +15,8 @@ use crate::{
     Result, Store,
     audit::{self, Actor},
     drafts,
-    firms::slot,
-    sealing::Identity,
+    sealing::SealedIn,
+    secrets::slot,
 };
 
 /// Holds the firm's lock. Dropping it changes nothing.
@@ -79,18 +79,20 @@ impl Change<'_> {
 
     pub async fn put_secret(&mut self, binding: &Binding, name: &str, value: &Secret) -> Result<()> {
         let (firm, slot) = (self.actor.firm, slot(binding, name));
-        let sealed = self.store.keyring.seal(Identity { firm, row: &slot }, value.expose().as_bytes())?;
+        let sealed = self.store.keyring.seal(&SealedIn::Secrets.row(firm, &slot), value.expose().as_bytes())?;
         let sql = "INSERT INTO secrets (firm_id, slot, sealed) VALUES ($1, $2, $3)
-                   ON CONFLICT (firm_id, slot) DO UPDATE SET sealed = $3, updated_at = now()";
+                   ON CONFLICT (firm_id, slot) DO UPDATE SET sealed = $3";
         sqlx::query(sql).bind(firm).bind(slot).bind(sealed).execute(&mut *self.transaction).await?;
         self.note("set the secret", format!("{name} for {}", binding.origins.replace(' ', " and ")));
         Ok(())
     }
 
-    /// Deletes the secrets that neither `drafted` nor any version uses.
+    /// Deletes the secrets that neither `drafted` nor any version uses, and those of a deleted integration.
     pub async fn drop_unused_secrets(&mut self, drafted: &[(Binding, String)]) -> Result<()> {
         let sql = "DELETE FROM secrets WHERE firm_id = $1 AND slot NOT IN (
-                       SELECT unnest($2::text[]) UNION ALL SELECT unnest(secret_slots) FROM versions WHERE firm_id = $1)";
+                       SELECT unnest($2::text[]) UNION ALL SELECT used FROM versions, unnest(secret_slots) used
+                       WHERE firm_id = $1 AND split_part(used, ' ', 1)::uuid IN (
+                           SELECT id FROM integrations WHERE firm_id = $1 UNION ALL SELECT id FROM agents WHERE firm_id = $1))";
         sqlx::query(sql).bind(self.actor.firm).bind(slots(drafted)).execute(&mut *self.transaction).await?;
         Ok(())
     }
@@ -110,13 +112,13 @@ impl Change<'_> {
         Ok(number)
     }
 
-    /// Makes an earlier version live. False if there is no such version.
-    pub async fn restore(&mut self, agent: Uuid, number: i32) -> Result<bool> {
-        let sql = "UPDATE agents a SET live_version = $3 FROM versions v
-                   WHERE (a.firm_id, a.id) = ($1, $2) AND (v.firm_id, v.agent_id, v.number) = ($1, $2, $3) RETURNING a.name";
+    /// Makes an earlier version live.
+    pub async fn restore(&mut self, agent: Uuid, number: i32) -> Result<()> {
+        let sql = "UPDATE agents SET live_version = $3 WHERE firm_id = $1 AND id = $2 RETURNING name";
         let query = sqlx::query_scalar(sql).bind(self.actor.firm).bind(agent).bind(number);
-        let name: Option<String> = query.fetch_optional(&mut *self.transaction).await?;
-        Ok(name.map(|name| self.note("rolled the agent", format!("{name} to version {number}"))).is_some())
+        let name: String = query.fetch_one(&mut *self.transaction).await?;
+        self.note("rolled the agent", format!("{name} to version {number}"));
+        Ok(())
     }
 
     /// False if there is no such integration.

@@ -42,7 +42,8 @@ impl Store {
             (erased, after) = (erased + ids.len() as u64, last);
         }
         if erased > 0 {
-            audit::note(&mut *transaction, actor, "erased the conversation", conversation).await?;
+            // The trail is kept for ever, and a conversation's id may name a person.
+            audit::note(&mut *transaction, actor, "erased the conversation", &format!("of call {after}")).await?;
         }
         transaction.commit().await?;
         Ok(erased)

@@ -15,6 +15,13 @@ pub enum StoreError {
     #[error("Errand needs Postgres 14 or later and a UTF8 database, but this is Postgres {version} with {encoding}")]
     UnfitServer { version: i32, encoding: String },
     #[error(
+        "transactions here are {0} by default, but Errand needs read committed. Run: ALTER ROLE CURRENT_USER SET \
+         default_transaction_isolation = 'read committed'"
+    )]
+    UnfitIsolation(String),
+    #[error("the schema `{0}` must have a name of letters, digits and underscores")]
+    UnfitSchema(String),
+    #[error(
         "this database's secrets were sealed with another key. Set ERRAND_SECRET_KEY to that key, or put its \
          secret.key file back in the data folder"
     )]
@@ -46,8 +53,10 @@ impl StoreError {
     /// Whether Postgres could not be reached or is not taking work, so that trying later may help.
     pub fn is_outage(&self) -> bool {
         match (self, self.code()) {
-            // Connections, read-only standbys, resources, shutdown, I/O.
-            (_, Some(code)) => ["08", "25", "28", "53", "57", "58"].iter().any(|class| code.starts_with(class)),
+            // Connections, read-only standbys, deadlocks, resources, lock waits, shutdown, I/O.
+            (_, Some(code)) => {
+                ["08", "25", "28", "40", "53", "55P03", "57", "58"].iter().any(|class| code.starts_with(class))
+            }
             (Self::Database(error), None) => {
                 use sqlx::Error::{Io, PoolClosed, PoolTimedOut, Protocol, Tls};
                 matches!(error, Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed)

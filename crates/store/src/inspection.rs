@@ -1,9 +1,7 @@
 //! Looks at a database without migrating it, for a check-up, a backup or a restore.
 
-use errand_core::record::{Detail, HeldBy};
 use sqlx::{Connection, PgConnection};
 use time::OffsetDateTime;
-use uuid::Uuid;
 
 use crate::{
     MIGRATOR, PATIENCE, PgConnectOptions, Result, StoreError,
@@ -22,6 +20,9 @@ pub struct ServerFacts {
     pub encoding: String,
     pub fsync: bool,
     pub read_only: bool,
+    pub isolation: String,
+    /// Where new tables go. None if no schema on the search path exists.
+    pub schema: Option<String>,
     pub now: OffsetDateTime,
 }
 
@@ -61,7 +62,9 @@ impl Inspection {
     pub async fn server(&mut self) -> Result<ServerFacts> {
         let sql = "SELECT current_setting('server_version_num')::int / 10000 AS major_version,
                        current_setting('server_encoding') AS encoding, current_setting('fsync')::bool AS fsync,
-                       current_setting('transaction_read_only')::bool AS read_only, clock_timestamp() AS now";
+                       current_setting('transaction_read_only')::bool AS read_only,
+                       current_setting('transaction_isolation') AS isolation, current_schema()::text AS schema,
+                       clock_timestamp() AS now";
         Ok(sqlx::query_as(sql).fetch_one(&mut self.0).await?)
     }
 
@@ -102,33 +105,16 @@ impl Inspection {
     pub async fn running_nodes(&mut self) -> Result<Vec<RunningNode>> {
         Ok(sqlx::query_as(RUNNING).fetch_all(&mut self.0).await?)
     }
-
-    /// A call that was open in a backup may have been sent since. One that was approved becomes unknown and is not
-    /// sent, and a held one tells its approver. Says how many calls are open.
-    pub async fn doubt_open_calls(&mut self) -> Result<usize> {
-        let mut transaction = self.0.begin().await?;
-        let sql = "UPDATE open_calls SET state = 'sending', deadline = now() WHERE state <> 'held'";
-        sqlx::query(sql).execute(&mut *transaction).await?;
-        let open: Vec<(Uuid, String)> =
-            sqlx::query_as("SELECT id, detail FROM open_calls").fetch_all(&mut *transaction).await?;
-        for (id, detail) in &open {
-            let mut detail: Detail = serde_json::from_str(detail)?;
-            detail.cause = Some("It was restored from a backup, and may have been sent after that was made.".into());
-            if let Some(approval) = detail.approval.as_mut().filter(|approval| approval.decision.is_none()) {
-                approval.held_by = HeldBy::UnknownWrite;
-            }
-            let update = sqlx::query("UPDATE open_calls SET detail = $2 WHERE id = $1").bind(id);
-            update.bind(serde_json::to_string(&detail)?).execute(&mut *transaction).await?;
-        }
-        transaction.commit().await?;
-        Ok(open.len())
-    }
 }
 
 impl ServerFacts {
     pub fn check_fit(&self) -> Result<()> {
         if self.major_version < 14 || self.encoding != "UTF8" {
             return Err(StoreError::UnfitServer { version: self.major_version, encoding: self.encoding.clone() });
+        }
+        // Limits and the firm's lock rely on each statement seeing what was committed before it.
+        if self.isolation != "read committed" {
+            return Err(StoreError::UnfitIsolation(self.isolation.clone()));
         }
         Ok(())
     }

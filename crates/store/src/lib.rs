@@ -16,6 +16,7 @@ pub mod people;
 pub mod retention;
 pub mod rotation;
 pub mod sealing;
+mod secrets;
 pub mod sign_in;
 pub mod token;
 mod unfinished;
@@ -32,6 +33,8 @@ use sqlx::{
     migrate::{MigrateError, Migrator},
     postgres::PgPoolOptions,
 };
+use tower_sessions::SessionStore;
+use tower_sessions_sqlx_store::PostgresStore;
 
 /// How long a call waits for Postgres at each step, so that an outage is an answer within 5 s.
 pub const PATIENCE: Duration = Duration::from_secs(4);
@@ -44,6 +47,7 @@ static MIGRATOR: Migrator = sqlx::migrate!("../../migrations");
 #[derive(Clone)]
 pub struct Store {
     pool: PgPool,
+    sessions: PostgresStore,
     keyring: Arc<Keyring>,
 }
 
@@ -51,18 +55,22 @@ impl Store {
     /// Connects, migrates, and checks that the keyring opens what is sealed there.
     pub async fn open(options: PgConnectOptions, keyring: Keyring) -> Result<Self> {
         let mut inspection = Inspection::connect(&options).await?;
-        inspection.server().await?.check_fit()?;
+        let server = inspection.server().await?;
+        server.check_fit()?;
         let Inspection(mut connection) = inspection;
         migrate(&mut connection).await?;
         keyring.register(&mut connection).await?;
         connection.close().await?;
         let pool = PgPoolOptions::new().max_connections(POOL_SIZE).acquire_timeout(PATIENCE);
-        Ok(Self { pool: pool.connect_lazy_with(for_errand(options)), keyring: Arc::new(keyring) })
+        let (pool, schema) = (pool.connect_lazy_with(for_errand(options)), server.schema.unwrap_or_default());
+        let sessions = PostgresStore::new(pool.clone()).with_schema_name(&schema);
+        let sessions = sessions.and_then(|store| store.with_table_name("sessions"));
+        Ok(Self { pool, sessions: sessions.map_err(|_| StoreError::UnfitSchema(schema))?, keyring: Arc::new(keyring) })
     }
 
-    /// For libraries that bring their own SQL.
-    pub fn pool(&self) -> &PgPool {
-        &self.pool
+    /// For the dashboard's cookies.
+    pub fn sessions(&self) -> impl SessionStore + Clone + use<> {
+        self.sessions.clone()
     }
 
     pub fn keyring(&self) -> &Keyring {
@@ -74,16 +82,18 @@ impl Store {
         Ok(sqlx::query_scalar("SELECT now()").fetch_one(&self.pool).await?)
     }
 
-    /// Runs `work` within [`PATIENCE`]. A connection that has gone silent is dropped, since the pool would wait on it.
+    /// Runs `work` within [`PATIENCE`]. After an outage the connection is dropped: the pool would wait on a silent one, and
+    /// keep one to a server that a failover has left read-only.
     async fn promptly<T>(&self, work: impl AsyncFnOnce(&mut PgConnection) -> Result<T>) -> Result<T> {
         let deadline = tokio::time::Instant::now() + PATIENCE;
         let acquired = tokio::time::timeout_at(deadline, self.pool.acquire()).await;
         let mut connection = acquired.map_err(|_| StoreError::TimedOut)??;
         let finished = tokio::time::timeout_at(deadline, work(&mut connection)).await;
-        finished.unwrap_or_else(|_| {
+        let finished = finished.unwrap_or(Err(StoreError::TimedOut));
+        if finished.as_ref().is_err_and(StoreError::is_outage) {
             drop(connection.detach());
-            Err(StoreError::TimedOut)
-        })
+        }
+        finished
     }
 }
 

@@ -2,35 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 use sqlx::{Row, postgres::PgRow};
-use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 use time::OffsetDateTime;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::{Result, Store, StoreError, audit::Actor, calls::Event, sealing::Identity};
+use crate::{Result, Store, StoreError, audit::Actor, calls::Event, sealing::SealedIn};
 
 pub const MAX_TARGETS: i64 = 20;
 
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    ToSchema,
-    Display,
-    EnumString,
-    IntoStaticStr,
-    VariantArray,
-)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-pub enum TargetKind {
-    Webhook,
-    Slack,
-    Email,
+errand_core::choice! {
+    TargetKind in "snake_case" { Webhook, Slack, Email }
 }
 
 #[derive(Debug, Serialize, ToSchema)]
@@ -85,7 +66,7 @@ impl Store {
         target: &NotificationTarget,
         destination: &Destination,
     ) -> Result<bool> {
-        let identity = Identity { firm: actor.firm, row: &row(target.id) };
+        let identity = &SealedIn::NotificationTargets.row(actor.firm, target.id);
         let sealed = self.keyring.seal(identity, &serde_json::to_vec(destination)?)?;
         let events: Vec<&str> = target.events.iter().map(Into::into).collect();
         let mut change = self.change(actor).await?;
@@ -115,7 +96,7 @@ impl Store {
         let sql = "SELECT sealed FROM notification_targets WHERE firm_id = $1 AND id = $2";
         let query = sqlx::query_scalar::<_, Vec<u8>>(sql).bind(firm).bind(target);
         let sealed = self.promptly(async |database| Ok(query.fetch_optional(database).await?)).await?;
-        let open = |sealed: Vec<u8>| self.keyring.open(Identity { firm, row: &row(target) }, &sealed);
+        let open = |sealed: Vec<u8>| self.keyring.open(&SealedIn::NotificationTargets.row(firm, target), &sealed);
         sealed.map(|sealed| Ok(serde_json::from_slice(&open(sealed)?)?)).transpose()
     }
 
@@ -190,8 +171,4 @@ fn target(row: &PgRow) -> Result<NotificationTarget> {
         last_failed_at: row.try_get("last_failed_at")?,
         waiting: row.try_get("waiting")?,
     })
-}
-
-fn row(id: Uuid) -> String {
-    format!("notification_targets {id}")
 }

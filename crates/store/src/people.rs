@@ -28,7 +28,10 @@ pub struct Person {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum RoleChange {
-    Made,
+    /// With the number of admin tokens that it revoked.
+    Made {
+        revoked: usize,
+    },
     NoSuchPerson,
     /// It would leave the firm with no admin who can sign in.
     LastAdmin,
@@ -60,7 +63,7 @@ impl Change<'_> {
         id.ok_or(StoreError::EmailTaken)
     }
 
-    /// No role removes the person, and ends their sessions.
+    /// No role removes the person, and ends their sessions. Whoever is no longer an admin loses their admin tokens.
     pub async fn set_role(&mut self, user: Uuid, role: Option<Role>) -> Result<RoleChange> {
         // An invitation that nobody has taken up is no way back in.
         let sql = "SELECT email, role = 'admin' AND NOT EXISTS (
@@ -78,12 +81,13 @@ impl Change<'_> {
                 sqlx::query("UPDATE users SET role = $2 WHERE id = $1").bind(user).bind(role.as_str())
             }
             None => {
-                self.note("removed", email);
+                self.note("removed", &email);
                 sqlx::query("DELETE FROM users WHERE id = $1").bind(user)
             }
         };
         statement.execute(&mut *self.transaction).await?;
-        Ok(RoleChange::Made)
+        let revoked = if role == Some(Role::Admin) { 0 } else { self.revoke_admin_tokens_of(&email).await? };
+        Ok(RoleChange::Made { revoked })
     }
 }
 

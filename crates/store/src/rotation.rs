@@ -3,26 +3,17 @@
 use std::time::Duration;
 
 use sqlx::AssertSqlSafe;
+use strum::VariantArray;
 use uuid::Uuid;
 
 use crate::{
     PATIENCE, Result, Store, StoreError,
     nodes::{CHECK_IN_PAUSE, RUNNING, RunningNode},
-    sealing::{Identity, KeyId},
+    sealing::{KeyId, SealedIn},
 };
 
 const POLL: Duration = Duration::from_millis(100);
 const BATCH: i64 = 100;
-
-/// Every table with a `sealed` column.
-const SEALED: [Sealed; 6] = [
-    Sealed { table: "unfinished_imports", key: "id", key_type: "uuid", prefix: "unfinished_imports " },
-    Sealed { table: "hash_keys", key: "firm_id", key_type: "uuid", prefix: "hash_keys " },
-    Sealed { table: "secrets", key: "slot", key_type: "text", prefix: "" },
-    Sealed { table: "notification_targets", key: "id", key_type: "uuid", prefix: "notification_targets " },
-    Sealed { table: "open_calls", key: "id", key_type: "uuid", prefix: "open_calls " },
-    Sealed { table: "sealed_results", key: "call", key_type: "uuid", prefix: "sealed_results " },
-];
 
 #[derive(Debug, Default)]
 pub struct Rotated {
@@ -41,14 +32,6 @@ pub enum RotateError {
     Store(#[from] StoreError),
     #[error(transparent)]
     Database(#[from] sqlx::Error),
-}
-
-/// A row's identity is its firm, and `prefix` followed by its `key`.
-struct Sealed {
-    table: &'static str,
-    key: &'static str,
-    key_type: &'static str,
-    prefix: &'static str,
 }
 
 impl Store {
@@ -70,8 +53,8 @@ impl Store {
         loop {
             self.confirm_sealing(new).await?;
             let mut pass = Rotated::default();
-            for sealed in &SEALED {
-                self.reseal(sealed, new, &mut pass).await?;
+            for table in SealedIn::VARIANTS {
+                self.reseal(*table, new, &mut pass).await?;
             }
             resealed += pass.resealed;
             // A node may have sealed or read a value just before this pass, and be about to write it.
@@ -116,8 +99,8 @@ impl Store {
         Ok(sqlx::query_as(RUNNING).fetch_all(&self.pool).await?)
     }
 
-    async fn reseal(&self, sealed: &Sealed, new: KeyId, pass: &mut Rotated) -> Result<()> {
-        let Sealed { table, key, key_type, prefix } = sealed;
+    async fn reseal(&self, table: SealedIn, new: KeyId, pass: &mut Rotated) -> Result<()> {
+        let (key, key_type) = table.key_column();
         // Skipping locked rows rules out a deadlock with a batch of calls. A later pass finds them.
         let select = format!(
             "SELECT firm_id, {key}::text AS key, sealed FROM {table}
@@ -131,7 +114,7 @@ impl Store {
             let query = sqlx::query_as(AssertSqlSafe(select.as_str())).bind(after.0).bind(&after.1).bind(new);
             let rows: Vec<(Uuid, String, Vec<u8>)> = query.fetch_all(&mut *transaction).await?;
             for (firm, key, old) in &rows {
-                let identity = Identity { firm: *firm, row: &format!("{prefix}{key}") };
+                let identity = &table.row(*firm, key);
                 let Ok(plain) = self.keyring.open(identity, old) else {
                     pass.damaged += 1;
                     continue;
@@ -151,8 +134,11 @@ impl Store {
         let mut transaction = self.pool.begin().await?;
         // This waits for an admin's change that is still open.
         sqlx::query("LOCK TABLE secrets, notification_targets IN SHARE MODE").execute(&mut *transaction).await?;
-        let counts =
-            SEALED.map(|sealed| format!("(SELECT count(*) FROM {} WHERE substr(sealed, 1, 8) <> $1)", sealed.table));
+        let counts = Vec::from_iter(
+            SealedIn::VARIANTS
+                .iter()
+                .map(|table| format!("(SELECT count(*) FROM {table} WHERE substr(sealed, 1, 8) <> $1)")),
+        );
         let count = sqlx::query_scalar(AssertSqlSafe(format!("SELECT {}", counts.join(" + ")))).bind(new);
         let left: i64 = count.fetch_one(&mut *transaction).await?;
         if left.unsigned_abs() > damaged {

@@ -23,10 +23,19 @@ pub struct Keyring(RwLock<Ring>);
 pub(crate) type KeyId = [u8; ID_BYTES];
 
 /// Whose value it is and where it is kept. A value does not open anywhere else.
-#[derive(Debug, Clone, Copy)]
-pub struct Identity<'a> {
-    pub firm: Uuid,
-    pub row: &'a str,
+#[derive(Debug, Clone)]
+pub struct Identity(Vec<u8>);
+
+/// Every table with a `sealed` column, by its name.
+#[derive(Debug, Clone, Copy, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum SealedIn {
+    UnfinishedImports,
+    HashKeys,
+    Secrets,
+    NotificationTargets,
+    OpenCalls,
+    SealedResults,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -51,18 +60,18 @@ impl Keyring {
     }
 
     /// The key's id, a nonce, then the ciphertext.
-    pub fn seal(&self, identity: Identity<'_>, plain: &[u8]) -> Result<Vec<u8>> {
+    pub fn seal(&self, identity: &Identity, plain: &[u8]) -> Result<Vec<u8>> {
         let ring = self.0.read();
         let (key, nonce) = (ring.key(ring.sealing)?, crate::token::random::<NONCE_BYTES>()?);
-        let payload = Payload { msg: plain, aad: &identity.bytes() };
+        let payload = Payload { msg: plain, aad: &identity.0 };
         let ciphertext = key.cipher.encrypt(&nonce.into(), payload).map_err(|_| StoreError::BrokenSeal)?;
         Ok([&key.id[..], &nonce, &ciphertext].concat())
     }
 
-    pub fn open(&self, identity: Identity<'_>, sealed: &[u8]) -> Result<Vec<u8>> {
+    pub fn open(&self, identity: &Identity, sealed: &[u8]) -> Result<Vec<u8>> {
         let (id, rest) = sealed.split_first_chunk::<ID_BYTES>().ok_or(StoreError::BrokenSeal)?;
         let (nonce, ciphertext) = rest.split_first_chunk::<NONCE_BYTES>().ok_or(StoreError::BrokenSeal)?;
-        let payload = Payload { msg: ciphertext, aad: &identity.bytes() };
+        let payload = Payload { msg: ciphertext, aad: &identity.0 };
         self.0.read().key(*id)?.cipher.decrypt(&(*nonce).into(), payload).map_err(|_| StoreError::BrokenSeal)
     }
 
@@ -134,9 +143,20 @@ impl Key {
     }
 }
 
-impl Identity<'_> {
-    fn bytes(self) -> Vec<u8> {
-        [self.firm.as_bytes(), self.row.as_bytes()].concat()
+impl SealedIn {
+    /// `key` is the row's value in [`Self::key_column`].
+    pub fn row(self, firm: Uuid, key: impl std::fmt::Display) -> Identity {
+        Identity([firm.as_bytes(), format!("{self} {key}").as_bytes()].concat())
+    }
+
+    /// Its name and its type.
+    pub(crate) fn key_column(self) -> (&'static str, &'static str) {
+        match self {
+            Self::UnfinishedImports | Self::NotificationTargets | Self::OpenCalls => ("id", "uuid"),
+            Self::HashKeys => ("firm_id", "uuid"),
+            Self::Secrets => ("slot", "text"),
+            Self::SealedResults => ("call", "uuid"),
+        }
     }
 }
 
@@ -148,11 +168,16 @@ mod tests {
     fn a_value_opens_only_in_its_own_row_and_with_its_key() {
         let (old, new) = (Keyring::generate().unwrap(), Keyring::generate().unwrap());
         let ring = |keys: &str| keys.parse::<Keyring>().unwrap();
-        let here = Identity { firm: Uuid::from_u128(1), row: "KEY https://a.example" };
+        let (firm, slot) = (Uuid::from_u128(1), "KEY https://a.example");
+        let here = &SealedIn::Secrets.row(firm, slot);
         let sealed = ring(&old).seal(here, b"hunter2").unwrap();
         assert_eq!(ring(&format!("{new},{old}")).open(here, &sealed).unwrap(), b"hunter2");
         assert!(matches!(ring(&new).open(here, &sealed), Err(StoreError::WrongKey)));
-        for elsewhere in [Identity { row: "KEY https://b.example", ..here }, Identity { firm: Uuid::nil(), ..here }] {
+        for elsewhere in &[
+            SealedIn::Secrets.row(firm, "KEY https://b.example"),
+            SealedIn::Secrets.row(Uuid::nil(), slot),
+            SealedIn::OpenCalls.row(firm, slot),
+        ] {
             assert!(matches!(ring(&old).open(elsewhere, &sealed), Err(StoreError::BrokenSeal)));
         }
         assert!("c2hvcnQ=".parse::<Keyring>().is_err());

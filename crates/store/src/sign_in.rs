@@ -8,7 +8,7 @@ use crate::{
     audit::{self, Actor},
     firms,
     people::{PERSON, Person},
-    token,
+    token::{self, Token},
 };
 
 pub const IDLE_HOURS: i32 = 24;
@@ -79,6 +79,31 @@ impl Store {
         let delete = sqlx::query(AssertSqlSafe(format!("DELETE FROM sign_in_tries WHERE key = {TRY_KEY}")));
         delete.bind(email).bind(source).execute(&self.pool).await?;
         Ok(())
+    }
+
+    /// The user with this email address, and their firm.
+    pub async fn user_by_email(&self, email: &str) -> Result<Option<(Uuid, Uuid)>> {
+        let query = sqlx::query_as("SELECT id, firm_id FROM users WHERE lower(email) = lower($1)");
+        Ok(query.bind(email).fetch_optional(&self.pool).await?)
+    }
+
+    /// The token of a one-time link that lasts a week. With no user, it sets up the first firm.
+    pub async fn issue_sign_in_link(&self, user: Option<Uuid>) -> Result<String> {
+        self.issue_link(user, true).await
+    }
+
+    /// For the demo, whose visitor has no use for a password.
+    pub async fn issue_link_without_password(&self, user: Uuid) -> Result<String> {
+        self.issue_link(Some(user), false).await
+    }
+
+    /// It replaces the user's earlier links, so one that went astray can be withdrawn.
+    async fn issue_link(&self, user: Option<Uuid>, asks_for_password: bool) -> Result<String> {
+        let token = Token::new("")?;
+        let sql = "WITH replaced AS (DELETE FROM sign_in_links WHERE user_id = $2)
+                   INSERT INTO sign_in_links VALUES ($1, $2, now() + interval '7 days', $3)";
+        sqlx::query(sql).bind(token.hash()).bind(user).bind(asks_for_password).execute(&self.pool).await?;
+        Ok(token.reveal())
     }
 
     /// Whose link this is, and whether it asks for a password. Looking does not use it up.

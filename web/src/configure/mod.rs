@@ -62,7 +62,7 @@ pub struct Applied {
     pub changes: Vec<Changed>,
     /// The live version of each agent that was to be promoted.
     pub versions: BTreeMap<String, i32>,
-    /// What a model provider would refuse in the manifest. It is saved all the same.
+    /// What a model provider would refuse in the manifest, and parameters that nothing sends. It is saved all the same.
     pub warnings: Vec<Fault>,
 }
 
@@ -104,7 +104,7 @@ impl App {
 
     pub async fn apply(&self, actor: &Actor, manifest: Manifest, options: ApplyOptions) -> Result<Applied, Refusal> {
         let given = (manifest.integrations.len(), manifest.agents.len(), manifest.policies.len());
-        let warnings = tokio::task::block_in_place(|| errand_core::providers::manifest_warnings(&manifest));
+        let warnings = tokio::task::block_in_place(|| errand_executor::manifest_warnings(&manifest));
         let mut elsewhere = Vec::new();
         let applied = self.edit(actor, |edit| {
             edit.drafts.apply(manifest, options.prune);

@@ -20,7 +20,7 @@ mod connect;
 mod editor;
 mod entry;
 mod integrations;
-pub mod kit;
+mod kit;
 mod overview;
 mod policies;
 mod settings;

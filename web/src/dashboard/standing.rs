@@ -7,7 +7,7 @@ use std::{
 
 use errand_core::{
     configuration::{Configuration, Snapshot},
-    manifest::{Auth, Endpoint, Integration},
+    manifest::{Endpoint, Integration},
     outcome::KeyKind,
 };
 use errand_executor::{Firm, Tools};
@@ -124,11 +124,7 @@ pub fn same_endpoint(a: &Endpoint, b: &Endpoint) -> bool {
 }
 
 pub fn same_settings(a: &Integration, b: &Integration) -> bool {
-    type Settings<'a> = (&'a str, &'a str, &'a Auth, &'a indexmap::map::Slice<String, String>);
-    fn settings(integration: &Integration) -> Settings<'_> {
-        (&integration.name, &integration.base_url, &integration.auth, integration.headers.as_slice())
-    }
-    settings(a) == settings(b)
-        && (&a.tls, &a.secrets, &a.statics, &a.lookups, a.path_spaces)
-            == (&b.tls, &b.secrets, &b.statics, &b.lookups, b.path_spaces)
+    let Integration { name, base_url, auth, headers, tls, secrets, statics, lookups, path_spaces, endpoints: _ } = a;
+    (name, base_url, auth, headers.as_slice()) == (&b.name, &b.base_url, &b.auth, b.headers.as_slice())
+        && (tls, secrets, statics, lookups, path_spaces) == (&b.tls, &b.secrets, &b.statics, &b.lookups, &b.path_spaces)
 }

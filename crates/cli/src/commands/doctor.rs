@@ -17,7 +17,7 @@ use crate::{
     files::print,
     keys::KeySource,
     server::resolve,
-    settings::{Address, DEFAULT_LISTEN, Storage},
+    settings::{Address, Storage},
 };
 
 /// Past this, records from different nodes are out of order enough to confuse.
@@ -28,9 +28,6 @@ const HARMFUL_SKEW: time::Duration = time::Duration::seconds(60);
 #[derive(Args)]
 #[command(after_help = "Run it with the same settings as `errand serve`, whether or not that is running.")]
 pub struct Doctor {
-    /// Where the server listens
-    #[arg(long, env = "ERRAND_LISTEN", default_value = DEFAULT_LISTEN, value_name = "HOST:PORT")]
-    listen: String,
     #[command(flatten)]
     address: Address,
     #[command(flatten)]
@@ -98,7 +95,7 @@ impl Doctor {
     }
 
     async fn check_address(&self, report: &mut Report, is_running: bool) -> Result<()> {
-        let listening = resolve(&self.listen).await?;
+        let listening = resolve(&self.address.listen).await?;
         let public = self.address.public_url(listening)?;
         let is_local = match public.url.host() {
             Some(url::Host::Ipv4(ip)) => ip.is_loopback(),

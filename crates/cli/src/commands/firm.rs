@@ -7,7 +7,8 @@ use serde_json::json;
 
 use crate::{
     files::print,
-    settings::{Address, DEFAULT_LISTEN, Storage},
+    server::resolve,
+    settings::{Address, Storage},
 };
 
 #[derive(Subcommand)]
@@ -39,7 +40,9 @@ pub enum Firm {
 impl Firm {
     pub async fn run(self) -> Result<()> {
         let (Self::Create { address, storage, .. } | Self::SignInLink { address, storage, .. }) = &self;
-        let public_url = address.public_url(DEFAULT_LISTEN.parse()?)?;
+        let public_url = address.public_url(resolve(&address.listen).await?)?;
+        let advice = "Give this command the same DATABASE_URL or ERRAND_DATA_DIR as the server";
+        ensure!(matches!(self, Self::Create { .. }) || storage.has_database()?, "there is no database here. {advice}");
         let database = storage.open(IfRunning::Attach).await?;
         let store = &database.store;
         match &self {

@@ -13,15 +13,12 @@ use crate::{
     files::print,
     presence::Presence,
     server::Server,
-    settings::{Address, DEFAULT_LISTEN, Email, Storage},
+    settings::{Address, Email, Storage},
     telemetry::{Exports, Logging},
 };
 
 #[derive(Args)]
 pub struct Serve {
-    /// Where to listen
-    #[arg(long, env = "ERRAND_LISTEN", default_value = DEFAULT_LISTEN, value_name = "HOST:PORT")]
-    listen: String,
     #[command(flatten)]
     address: Address,
     /// Hosts that may be private and may use http://, as host, host:port or CIDR, separated by commas
@@ -43,7 +40,7 @@ pub struct Serve {
 impl Serve {
     pub async fn run(self) -> Result<()> {
         self.logging.start();
-        let server = Server::bind(&self.listen).await?;
+        let server = Server::bind(&self.address.listen).await?;
         let (public_url, mailer) = (Arc::new(self.address.public_url(server.address)?), self.email.mailer()?);
         let mut telemetry = self.exports.start().await?;
         let database = self.storage.open(IfRunning::Refuse).await?;

@@ -18,16 +18,13 @@ use crate::{
     files::{print, write_private},
     presence::Presence,
     server::Server,
-    settings::{Address, DEFAULT_LISTEN, DataFolder, Storage},
+    settings::{Address, DataFolder, Storage},
     telemetry::Logging,
 };
 
 #[derive(Args)]
 #[command(after_help = "Its data is kept in `demo` inside the data folder. Delete that to start afresh.")]
 pub struct Demo {
-    /// Where to listen
-    #[arg(long, env = "ERRAND_LISTEN", default_value = DEFAULT_LISTEN, value_name = "HOST:PORT")]
-    listen: String,
     #[command(flatten)]
     address: Address,
     #[command(flatten)]
@@ -47,7 +44,7 @@ struct Memo {
 
 impl Demo {
     pub async fn run(self) -> Result<()> {
-        let server = Server::bind(&self.listen).await?;
+        let server = Server::bind(&self.address.listen).await?;
         create_data_folder(&self.folder.path()?)?;
         let folder = self.folder.path()?.join("demo");
         let storage =

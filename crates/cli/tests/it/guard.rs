@@ -1,13 +1,20 @@
 //! The address guard, with a stub resolver and listeners of the test's own.
 
-use std::{net::IpAddr, sync::Arc, time::Duration};
+use std::{
+    net::IpAddr,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering},
+    },
+    time::Duration,
+};
 
 use errand_executor::{Outbound, Resolver, SendError};
-use errand_testkit::Api;
+use errand_testkit::{Api, Stage};
 use futures_util::future::BoxFuture;
 use serde_json::json;
 
-use crate::live;
+use crate::{ERRAND, live};
 
 /// Every name is this machine.
 struct Loopback;
@@ -72,4 +79,39 @@ async fn proxy_variables_are_ignored_and_a_closed_port_is_unreachable() {
     stage.node = stage.another_node(&[("ERRAND_ALLOW_HOSTS", &address)]).await;
     stage.go_live(&format!("base_url: http://{address}\nendpoints: [{{method: POST}}]")).await;
     assert!(!stage.stopped("{}", "unreachable").await.contains("127.0.0.1"));
+}
+
+/// Counts its lookups, and never ends one.
+#[derive(Default)]
+struct Silent(AtomicUsize);
+
+impl Resolver for Silent {
+    fn resolve(&self, _: &str) -> BoxFuture<'static, std::io::Result<Vec<IpAddr>>> {
+        self.0.fetch_add(1, Ordering::SeqCst);
+        Box::pin(std::future::pending())
+    }
+}
+
+#[tokio::test]
+async fn a_name_server_that_hangs_is_asked_once_and_nothing_counts_as_sent() {
+    let resolver = Arc::new(Silent::default());
+    let outbound = Outbound::new("".parse().unwrap(), resolver.clone());
+    for _ in 0..2 {
+        let request = || axum::http::Request::post("https://api.test/").body(Vec::new()).unwrap();
+        let fetches = (0..20).map(|_| outbound.fetch(request(), 1024, Duration::from_millis(300)));
+        for fetched in futures_util::future::join_all(fetches).await {
+            assert!(matches!(fetched, Err(SendError::Unreachable(_))), "{fetched:?}");
+        }
+    }
+    assert_eq!(resolver.0.load(Ordering::SeqCst), 1);
+}
+
+#[tokio::test]
+async fn a_write_that_never_connects_is_not_unknown_however_short_its_deadline() {
+    // The system accepts the connection, and nobody answers the TLS handshake.
+    let silent = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = silent.local_addr().unwrap().to_string();
+    let mut stage = Stage::with(ERRAND, &[("ERRAND_ALLOW_HOSTS", &address)]).await;
+    stage.go_live(&format!("base_url: https://{address}\nendpoints: [{{method: POST, timeout_seconds: 1}}]")).await;
+    stage.stopped("{}", "unreachable").await;
 }

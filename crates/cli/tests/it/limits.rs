@@ -14,7 +14,7 @@ use crate::{ERRAND, live, starting::refusal};
 /// In KiB. It counts what is reserved, of which little is used.
 const MAX_DATA: u32 = 2 << 20;
 
-async fn capped() -> Stage {
+pub async fn capped() -> Stage {
     let mut stage = live("endpoints: [{method: POST, body_from_parameters: true, tool: {parameters: [a]}}]").await;
     let mut command = Command::new("sh");
     command.args(["-c", &format!(r#"ulimit -d {MAX_DATA}; exec "$0" serve "$@""#), ERRAND]);
@@ -24,7 +24,7 @@ async fn capped() -> Stage {
 }
 
 /// The status with which the node answers `start`, followed by `endless` for as long as it will read.
-async fn status(stage: &Stage, start: String, endless: String) -> u16 {
+pub async fn status(stage: &Stage, start: String, endless: String) -> u16 {
     let (reader, mut writer) = TcpStream::connect(&stage.node.url["http://".len()..]).await.unwrap().into_split();
     let sending = tokio::spawn(async move {
         let _ = writer.write_all(start.as_bytes()).await;
@@ -77,4 +77,17 @@ async fn deep_or_oversized_values_are_refused() {
     assert!(stage.refused(&format!("endpoints: [{{method: POST, body: '{blocks}'}}]")).await.contains("32"));
     assert!(refusal(stage.command(&["apply", "/dev/zero"])).await.contains("over 32 MiB"));
     stage.sent("{a: b}").await;
+}
+
+#[tokio::test]
+async fn a_template_that_would_fill_the_memory_or_never_end_is_stopped() {
+    let mut stage = capped().await;
+    for body in [
+        "{% assign s = a %}{% for n in (1..64) %}{% assign s = s | append: s %}{% endfor %}{{ s }}",
+        "{% assign s = a | pad_left: 4000000 %}{% for n in (1..9999) %}{% assign t = s | append: n %}{% endfor %}{{ t }}",
+        "{% for n in (1..9999999999) %}{% endfor %}{{ a }}",
+    ] {
+        stage.go_live(&format!("endpoints: [{{method: POST, body: '{body}', tool: {{parameters: [a]}}}}]")).await;
+        stage.stopped("{a: b}", "template_failed").await;
+    }
 }

@@ -171,3 +171,37 @@ async fn in_an_outage_a_call_is_a_result_and_the_list_is_an_error() {
     assert!(asked.contains("Try again") && !asked.contains("nothing was done"), "{asked}");
     assert_eq!(stage.api.count(), 0);
 }
+
+#[tokio::test]
+async fn a_plain_call_is_answered_as_the_transport_would_answer_it() {
+    let stage = live("endpoints: [{method: POST}, {name: held, method: POST, tool: {require_approval: true}}]").await;
+    let modern = |capabilities: Value| {
+        json!({"io.modelcontextprotocol/protocolVersion": "2026-07-28",
+               "io.modelcontextprotocol/clientCapabilities": capabilities})
+    };
+    let tasks = json!({"extensions": {"io.modelcontextprotocol/tasks": {}}});
+    let metas = [json!({}), modern(json!({})), modern(tasks), modern(Value::Null), json!({"errand/x": 1})];
+    for version in [None, Some("2025-06-18"), Some("2026-07-28"), Some("1999-01-01")] {
+        for (tool, named) in [("t", "t"), ("t", "other"), ("held", "held"), ("absent", "absent")] {
+            for mut meta in metas.clone() {
+                // Both tries are then one call, with one id.
+                meta["errand/call_id"] = uuid::Uuid::now_v7().to_string().into();
+                let message = json!({"jsonrpc": "2.0", "id": "7", "method": "tools/call", "params": {"name": tool, "_meta": meta}});
+                let mut answers = Vec::new();
+                // A weight makes the request unusual.
+                for accept in ["application/json, text/event-stream", "application/json, text/event-stream;q=1"] {
+                    let request = stage.node.request(Method::POST, "/mcp").bearer_auth(&stage.key).json(&message);
+                    let request =
+                        request.header("accept", accept).header("mcp-method", "tools/call").header("mcp-name", named);
+                    let request = version
+                        .iter()
+                        .fold(request, |request, version| request.header("mcp-protocol-version", *version));
+                    let reply = Reply::to(request).await;
+                    answers.push((reply.status, reply.headers.get("content-type").cloned(), reply.text));
+                }
+                assert_eq!(answers[0], answers[1], "{version:?} {named} {message}");
+            }
+        }
+    }
+    assert!(stage.api.count() > 0);
+}

@@ -81,10 +81,16 @@ async fn a_repeat_whose_first_call_cannot_be_read_claims_nothing_about_it() {
     assert_eq!(stage.call(envelope("a")).await.ok(), held);
 }
 
-/// The commit waits behind a lock until its caller has been told that nothing was done.
+/// The commit stalls until its caller has been told that nothing was done. A plain lock would only time out.
 async fn commit_late(stage: &Stage, node: &Node) -> sqlx::PgConnection {
+    let stall = "CREATE FUNCTION stall() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+                     WHILE NOT pg_try_advisory_xact_lock_shared(1) LOOP PERFORM pg_sleep(0.01); END LOOP;
+                     RETURN NEW;
+                 END $$;
+                 CREATE TRIGGER stall BEFORE INSERT ON call_keys FOR EACH ROW EXECUTE FUNCTION stall()";
+    stage.database.execute(stall).await;
     let mut blocker = stage.database.connect().await;
-    sqlx::raw_sql("BEGIN; LOCK TABLE call_keys").execute(&mut blocker).await.unwrap();
+    sqlx::raw_sql("SELECT pg_advisory_lock(1)").execute(&mut blocker).await.unwrap();
     stage.call_on(node, envelope("a")).await.ended("not_sent/unavailable");
     blocker
 }
@@ -113,4 +119,15 @@ async fn a_hold_whose_caller_was_told_that_nothing_was_done_cannot_be_approved()
     stage.outcome_of(call).await.ended("not_sent/unavailable");
     assert_ne!(stage.call(envelope("a")).await.ended("held")["id"], call["id"]);
     assert_eq!(stage.api.count(), 0);
+}
+
+#[tokio::test]
+async fn a_result_outlasts_a_lock_on_the_log() {
+    let stage = live("endpoints: [{method: POST}]").await;
+    let mut holder = stage.database.connect().await;
+    sqlx::raw_sql("BEGIN; LOCK TABLE unindexed_calls IN SHARE MODE").execute(&mut holder).await.unwrap();
+    let call = stage.call(json!({})).await.ended("running");
+    sqlx::raw_sql("COMMIT").execute(&mut holder).await.unwrap();
+    stage.outcome_of(&call).await.ended("succeeded");
+    assert_eq!(stage.api.count(), 1);
 }

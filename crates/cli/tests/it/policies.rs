@@ -189,3 +189,43 @@ async fn approvals_cannot_pass_a_refusing_limit() {
     assert_eq!((stage.api.count(), ended.iter().filter(|call| call.ok()["reason"] == "refused").count()), (3, 5));
     pay(&stage, 1, "not_sent/refused").await;
 }
+
+#[tokio::test]
+async fn a_call_that_was_held_before_a_rename_does_not_get_past_a_refusing_policy() {
+    let named = |tool: &str, policies: &str| {
+        let tool = format!("{{name: {tool}, method: POST, tool: {{require_approval: true, parameters: [amount]}}}}");
+        format!("endpoints: [{tool}]\npolicies: [{policies}]")
+    };
+    let mut stage = live(&named("t", "")).await;
+    let held = [pay(&stage, "1", "held").await, pay(&stage, "2", "held").await];
+    for (call, effect, expected) in [(&held[0], "refuse", "not_sent/refused"), (&held[1], "hold", "succeeded")] {
+        let policy = format!("{{name: p, effect: {effect}, when: [{{field: tool, op: equals, value: refund}}]}}");
+        stage.go_live(&named("refund", &policy)).await;
+        stage.decide(call, "approve", json!({})).await.ok();
+        stage.outcome_of(call).await.ended(expected);
+    }
+    assert_eq!(stage.api.count(), 1);
+}
+
+#[tokio::test]
+async fn a_comparison_with_the_context_fails_closed() {
+    let policy = "{name: risky, effect: refuse, when: [{field: context.risk, op: greater_than, value: 80}]}";
+    let stage = live(&format!("endpoints: [{{}}]\npolicies: [{policy}]")).await;
+    stage.call(json!({"context": {"risk": 80}})).await.ended("succeeded");
+    for context in [json!({"risk": 81}), json!({"risk": "high"}), json!({}), Value::Null] {
+        stage.call(json!({"context": context})).await.ended("not_sent/refused");
+    }
+}
+
+#[tokio::test]
+async fn an_exception_may_keep_a_name_that_only_the_live_version_has() {
+    let only = |tool: &str, exceptions: &[&str]| {
+        let when =
+            Vec::from_iter(exceptions.iter().map(|name| format!("{{field: tool, op: not_equals, value: {name}}}")));
+        format!("endpoints: [{{name: {tool}}}]\npolicies: [{{name: p, effect: refuse, when: [{}]}}]", when.join(", "))
+    };
+    let stage = live(&only("t", &["t"])).await;
+    stage.refused(&only("renamed", &["t"])).await;
+    stage.apply(&only("renamed", &["t", "renamed"])).await.ok();
+    stage.sent("{}").await;
+}

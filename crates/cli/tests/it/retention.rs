@@ -109,7 +109,8 @@ async fn a_long_reader_delays_the_drop_but_no_insert_and_an_interrupted_drop_is_
     let firm = log.firm(30).await;
     log.add(firm, datetime!(2031-01-10 12:00 UTC), 1).await;
     log.add(firm, NOW, 1).await;
-    let mut reader = log.store.pool().begin().await.unwrap();
+    let mut connection = log.database.connect().await;
+    let mut reader = sqlx::Connection::begin(&mut connection).await.unwrap();
     sqlx::query("SELECT count(*) FROM calls").execute(&mut *reader).await.unwrap();
     let store = log.store.clone();
     let dropping = tokio::spawn(async move { store.apply_retention(NOW).await });

@@ -203,3 +203,23 @@ async fn an_approver_sees_the_value_and_a_caller_that_waits_or_repeats_gets_the_
     stage.outcome_of(&expired).await.ended("not_sent/expired");
     assert_no_trace(&stage);
 }
+
+#[tokio::test]
+async fn a_sensitive_field_may_be_spelled_as_in_a_condition() {
+    let stage = live("endpoints: [{tool: {sensitive_fields: [body.account.iban]}}]").await;
+    stage.api.reply(Canned::new(200, r#"{"account":{"iban":"GB33BUKB20201555555555"}}"#));
+    let call = stage.call(json!({})).await.ended("succeeded");
+    assert!(call.to_string().contains("GB33") && !stage.record_of(&call).await.to_string().contains("GB33"));
+}
+
+#[tokio::test]
+async fn a_sensitive_value_is_masked_in_the_other_arguments_too() {
+    let tool = "{parameters: [{name: card, sensitive: true}, note]}";
+    let stage = live(&format!("endpoints: [{{method: POST, body_from_parameters: true, tool: {tool}}}]")).await;
+    let arguments = json!({"card": "4242424242424242", "note": "Paid by 4242424242424242 today"});
+    let call = stage.call(json!({"arguments": arguments})).await.ended("succeeded");
+    assert_eq!(stage.api.last().json(), arguments);
+    let record = stage.record_of(&call).await;
+    assert_eq!(record["arguments"]["note"], "Paid by [sensitive] today");
+    assert!(!record.to_string().contains("42424242"), "{record}");
+}

@@ -115,3 +115,25 @@ async fn the_doctor_makes_nothing() {
     let (is_sound, report, _) = run(with(stage.command(&["doctor", "--listen", "127.0.0.1:0"]), &unset)).await;
     assert!(is_sound && report.contains("none yet") && !folder.exists(), "{report}");
 }
+
+#[tokio::test]
+async fn another_isolation_level_stops_the_start() {
+    let stage = stage().await;
+    let name = &stage.database.name;
+    stage.database.execute(&format!("ALTER DATABASE {name} SET default_transaction_isolation = 'serializable'")).await;
+    assert_stopped(&stage, &[], "needs read committed").await;
+}
+
+#[tokio::test]
+async fn a_sign_in_link_follows_the_settings_and_makes_no_database() {
+    let (stage, empty) = (stage().await, reachable_temp_dir());
+    let link =
+        |variables: &[(&str, &str)]| with(stage.command(&["firm", "sign-in-link", "admin@example.com"]), variables);
+    let url = format!("{}?connect_timeout=5&sslmode=disable", stage.database.url);
+    let (_, printed, errors) = run(link(&[("ERRAND_LISTEN", "127.0.0.1:9000"), ("DATABASE_URL", &url)])).await;
+    assert!(printed.starts_with("http://127.0.0.1:9000/welcome/"), "{printed}");
+    assert_eq!(errors, "warning: `connect_timeout` in DATABASE_URL has no effect\n");
+    let elsewhere = link(&[("DATABASE_URL", ""), ("ERRAND_DATA_DIR", empty.path().to_str().unwrap())]);
+    assert!(refusal(elsewhere).await.contains("no database here"));
+    assert_eq!(fs::read_dir(empty.path()).unwrap().count(), 0);
+}

@@ -175,3 +175,25 @@ async fn a_rollback_cannot_slip_a_renamed_tool_or_argument_past_a_policy() {
     stage.admin_post("/agents/helper/promote", &json!({"version": 1})).await.ok();
     stage.stopped("{sum: 1}", "refused").await;
 }
+
+#[tokio::test]
+async fn a_deleted_integration_loses_its_secrets_and_nothing_brings_it_back() {
+    let auth = "auth: {type: bearer, secret: K}\nsecrets: {K: THE_SECRET}";
+    let stage = live(&format!("{auth}\nendpoints: [{{tool: {{require_approval: true}}}}]")).await;
+    let held = stage.call(json!({})).await.ended("held");
+    stage.admin_post("/apply?prune=true&promote=true", &json!({"agents": [{"name": "helper"}]})).await.ok();
+    assert_eq!(stage.database.count("SELECT count(*) FROM secrets").await, 0);
+    let reply = stage.admin_post("/agents/helper/promote", &json!({"version": 1})).await;
+    assert!(reply.status == 409 && reply.text.contains("has been deleted"), "{}", reply.text);
+    stage.decide(&held, "approve", json!({})).await.ok();
+    assert_eq!(stage.outcome_of(&held).await.ok()["outcome"], "not_sent");
+    assert_eq!(stage.api.count(), 0);
+}
+
+#[tokio::test]
+async fn applying_warns_of_a_parameter_that_nothing_sends() {
+    let endpoints = "endpoints: [{method: POST, path: '/{{id}}', tool: {parameters: [id, amount]}}, {name: r, tool: {parameters: [q]}}]";
+    let warnings = crate::stage().await.apply(endpoints).await.ok()["warnings"].take();
+    assert_eq!(warnings.as_array().unwrap().len(), 1, "{warnings}");
+    assert!(warnings[0]["message"].as_str().unwrap().contains("`amount`"));
+}

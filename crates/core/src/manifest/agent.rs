@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::{Method, is_default};
+use super::{Method, Parameter, is_default};
 use crate::secret::{Binding, Secret};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -72,6 +72,19 @@ impl Action {
         let words = deunicode::deunicode(&self.label).replace('\'', "").to_snake_case();
         let lead = if words.starts_with(|c: char| c.is_ascii_digit()) { "_" } else { "" };
         format!("{lead}{words}")
+    }
+
+    pub fn writes(&self) -> bool {
+        self.method != Method::Get
+    }
+
+    pub fn parameters(&self) -> Vec<Parameter> {
+        let parameter = |ActionField { name, description, required }: &ActionField| Parameter {
+            description: description.clone(),
+            required: *required,
+            ..Parameter::named(name)
+        };
+        self.fields.iter().map(parameter).collect()
     }
 
     pub fn binding(&self, agent: Uuid) -> Binding {

@@ -122,7 +122,7 @@ impl<'de> Deserializer<'de> for Reader<'de> {
     }
 
     fn deserialize_u32<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misread> {
-        visitor.visit_u32(plain(self.0).trim().parse().map_err(|_| self.wanted("a whole number, 0 or more"))?)
+        visitor.visit_u32(plain(self.0).trim().parse().map_err(|_| self.wanted("a whole number from 0 to 4294967295"))?)
     }
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Misread> {

@@ -26,9 +26,13 @@ impl LoggedHeaders {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.split_terminator('\n').filter_map(|line| {
-            let (name, value) = line.split_once(':')?;
-            Some((name, value.get(1..)?))
+        let mut rest = self.0.as_str();
+        std::iter::from_fn(move || {
+            let colon = rest.bytes().position(|byte| byte == b':')?;
+            let end = colon + memchr::memchr(b'\n', &rest.as_bytes()[colon..])?;
+            let header = (&rest[..colon], rest.get(colon + 2..end)?);
+            rest = &rest[end + 1..];
+            Some(header)
         })
     }
 

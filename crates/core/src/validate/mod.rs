@@ -10,7 +10,7 @@ use std::collections::HashSet;
 pub use agent::agent;
 pub use integration::{header_name, integration};
 pub use policy::{ToolIndex, live_cover, policy};
-pub use rollback::rollback;
+pub use rollback::{refusal_lost_while_held, rollback};
 
 use crate::{
     configuration::{Configuration, Named, Stored},

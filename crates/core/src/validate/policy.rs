@@ -52,10 +52,7 @@ impl<'a> ToolIndex<'a> {
     }
 
     fn add_actions(&mut self, agent: &Agent) {
-        for action in &agent.actions {
-            let fields = action.fields.iter().map(|field| Parameter::named(&field.name));
-            self.tools.push((action.tool_name(), fields.collect()));
-        }
+        self.tools.extend(agent.actions.iter().map(|action| (action.tool_name(), action.parameters().into())));
     }
 
     /// What `field` can be, where that is a closed list.
@@ -72,7 +69,7 @@ impl<'a> ToolIndex<'a> {
     }
 }
 
-/// `index` has the drafts. A list of names may also keep some that only `live` has, so that one policy can cover a tool
+/// `index` has the drafts. A list of names, or of exceptions, may also keep some that only `live` has, so that one policy can cover a tool
 /// under both its names until the rename is promoted.
 pub fn policy(
     stored: &Stored<Policy>,
@@ -90,7 +87,9 @@ pub fn policy(
         let field = condition.field.trim();
         let Some(known) = index.values_of(field) else { continue };
         let (named, was_known) = (names_in(condition), live.values_of(field).unwrap_or_default());
-        let has_current_name = named.iter().any(|name| known.contains(&name.as_str()));
+        let is_exception = |other: &&Condition| other.op == Operator::NotEquals && other.field.trim() == field;
+        let beside = policy.when.iter().filter(is_exception).filter(|_| is_exception(&condition)).flat_map(names_in);
+        let has_current_name = beside.chain(named.clone()).any(|name| known.contains(&name.as_str()));
         let is_known = |name: &str| known.contains(&name) || (has_current_name && was_known.contains(&name));
         for name in named.iter().filter(|name| !is_known(name)) {
             let hint = match did_you_mean(name, known.iter().copied()) {

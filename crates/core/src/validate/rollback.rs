@@ -1,18 +1,40 @@
-//! Checks that going back to an earlier version does not slip a renamed tool past a policy.
+//! Checks that an earlier version still has its integrations, and does not slip a renamed tool past a policy.
 
 use crate::{
     arguments::Parameters,
     configuration::{Configuration, Snapshot, Stored},
     fault::Place,
-    manifest::{Action, Agent, Endpoint, Integration, Method, Parameter},
+    manifest::{Action, Agent, Effect, Endpoint, Integration, Method, Parameter},
     policy::{CompiledPolicy, ToolFacts},
 };
 
-/// Why `version` must not be made live, if a policy covers one of its tools only under the drafts' names.
+/// Why `version` must not be made live.
 pub fn rollback(drafts: &Configuration, version: &Snapshot) -> Option<String> {
+    // Nobody could pause it, or change its secrets.
+    if let Some(gone) = version.integrations.iter().find(|old| drafts.integrations.iter().all(|now| now.id != old.id)) {
+        return Some(format!("That version uses the integration `{}`, which has been deleted.", gone.value.name));
+    }
+    let (policy, tool) = lost_policy(drafts, version, |_| true)?;
+    Some(format!(
+        "The policy `{policy}` would not cover `{tool}` in that version, where the tool or its argument has an earlier \
+         name. Give it that name again in the draft and the policy, then roll back."
+    ))
+}
+
+/// A refusing policy that a held call would get past only because its tool or an argument was renamed while it waited.
+pub fn refusal_lost_while_held(drafts: &Configuration, held: &Snapshot) -> Option<String> {
+    lost_policy(drafts, held, |policy| policy.effect == Effect::Refuse).map(|(policy, _)| policy)
+}
+
+/// A policy that covers one of the version's tools only under the drafts' names, and that tool.
+fn lost_policy(
+    drafts: &Configuration,
+    version: &Snapshot,
+    counts: fn(&CompiledPolicy) -> bool,
+) -> Option<(String, String)> {
     let agent = drafts.agents.iter().find(|agent| agent.id == version.agent.id)?;
     let compile = |policy| CompiledPolicy::new(policy, &Place::root()).ok();
-    let policies: Vec<CompiledPolicy> = drafts.policies.iter().filter_map(compile).collect();
+    let policies: Vec<CompiledPolicy> = drafts.policies.iter().filter_map(compile).filter(counts).collect();
     let current = if policies.is_empty() { return None } else { tools(&drafts.integrations, &agent.value) };
     tools(&version.integrations, &version.agent.value).iter().find_map(|old| {
         let new = current
@@ -30,11 +52,7 @@ pub fn rollback(drafts: &Configuration, version: &Snapshot) -> Option<String> {
             covers(policy, &new.name, &new.parameters) && !covers(policy, &old.name, old_parameters)
         };
         let policy = policies.iter().filter(|_| was_renamed || old.name != new.name).find(is_lost)?;
-        Some(format!(
-            "The policy `{}` would not cover `{}` in that version, where the tool or its argument has an earlier name. \
-             Give it that name again in the draft and the policy, then roll back.",
-            policy.name, old.name
-        ))
+        Some((policy.name.clone(), old.name.clone()))
     })
 }
 
@@ -52,8 +70,8 @@ fn tools<'a>(integrations: &'a [Stored<Integration>], agent: &Agent) -> Vec<Know
         name: action.tool_name(),
         sends: (None, action.method, action.url.clone()),
         integration: None,
-        writes: action.method != Method::Get,
-        parameters: action.fields.iter().map(|field| Parameter::named(&field.name)).collect(),
+        writes: action.writes(),
+        parameters: action.parameters(),
     };
     let of_endpoints = integrations.iter().flat_map(|Stored { id, value: integration }| {
         integration.tools().map(|(name, endpoint, tool)| Known {

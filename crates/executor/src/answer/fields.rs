@@ -21,6 +21,17 @@ impl Fields {
         Self(paths)
     }
 
+    /// Conditions call a field `body.iban`. Here that spelling would silently mask nothing, so it counts too.
+    pub fn sensitive(entries: &[String]) -> Self {
+        let Self(mut paths) = Self::new(entries);
+        let in_body = |path: &Vec<Step>| match &path[..] {
+            [Step::Key(root), rest @ ..] if root == "body" && !rest.is_empty() => Some(rest.to_vec()),
+            _ => None,
+        };
+        paths.extend(Vec::from_iter(paths.iter().filter_map(in_body)));
+        Self(paths)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

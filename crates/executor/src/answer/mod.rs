@@ -67,7 +67,7 @@ impl AnswerPlan {
             judge: Judge::new(endpoint, at, faults),
             format: endpoint.response_format,
             fields: Fields::new(&tool.response_fields),
-            sensitive: Fields::new(&tool.sensitive_fields),
+            sensitive: Fields::sensitive(&tool.sensitive_fields),
             max_items: tool.max_items.map(|most| most as usize),
             headers: tool.response_headers.iter().filter_map(|name| Some((name.clone(), name.parse().ok()?))).collect(),
             is_action: false,

@@ -121,7 +121,7 @@ impl Call {
         if sent >= deadline {
             return Err(Stop::new(Reason::Unreachable, "The deadline passed before the request could be sent."));
         }
-        let fetched = timeout_at(deadline, route.send(request, MAX_ANSWER)).await.unwrap_or(Err(SendError::TimedOut));
+        let fetched = route.send(request, MAX_ANSWER, deadline).await;
         let redactor = token.as_deref().map_or(connection.credential.redactor(), Token::redactor);
         let redactor = if derived_secrets.is_empty() {
             Cow::Borrowed(redactor)

@@ -57,6 +57,9 @@ impl Call {
                 Value::Object(arguments) => plan.parameters.mask(arguments, &mut masking.values),
                 unreadable => *unreadable = MASK.into(),
             }
+            // A model may repeat one in another argument, such as a note.
+            let copies = masking.redactor(&Redactor::default());
+            masking.arguments.as_object_mut().into_iter().flatten().for_each(|(_, value)| copies.value(value));
             masking
         })
     }

@@ -71,6 +71,8 @@ pub(crate) struct Call {
     made_from_sensitive: Vec<Value>,
     detail: Detail,
     clearance: Clearance,
+    /// What was committed before sending. A read needs none, unless it was held.
+    claim: Option<Answered>,
     key: Option<CallKey>,
     twin: Option<Hash>,
     /// For an admin's test, the whole redacted answer.
@@ -137,6 +139,7 @@ impl Call {
             detail: Detail { call_id: request.call_id, ..Detail::default() },
             made_from_sensitive: Vec::new(),
             clearance: Clearance::None,
+            claim: None,
             key: None,
             twin: None,
             whole_answer: None,
@@ -183,7 +186,7 @@ impl Call {
                 Err(stop) => return self.stop(target.tools, Some(target), stop).await,
             };
         let asked = Instant::now();
-        let claim = match self.admit(target).await {
+        self.claim = match self.admit(target).await {
             Admission::Send(claim) => claim,
             Admission::Answer(answered) => return Ok(answered),
             Admission::Repeat => {
@@ -196,7 +199,7 @@ impl Call {
         let ending = self.exchange(target, prepared, deadline).await;
         drop(in_flight);
         self.report_credential(target, &ending.told);
-        Ok(self.finish(target, ending, claim).await)
+        Ok(self.finish(target, ending).await)
     }
 
     fn take_place(&self, Target { bound, .. }: Target<'_>) -> Result<crate::catalog::InFlight, Stop> {

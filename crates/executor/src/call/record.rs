@@ -54,7 +54,7 @@ impl Call {
         let connection = target.and_then(|target| target.bound.connection.as_ref().ok());
         let redactor = connection.map_or(&none, |connection| connection.credential.redactor());
         let arguments = masking.map_or(&self.arguments, |masking| &masking.arguments);
-        let recorded = redactor.json(arguments);
+        let recorded = self.claim.as_ref().map_or_else(|| redactor.json(arguments), |claim| claim.arguments.clone());
         self.detail.action = target.is_some_and(|target| target.plan.is_action());
         // An approved call's was masked when it was decided.
         if let Some(context) = self.context.as_ref().filter(|_| self.clearance != Clearance::Approved) {
@@ -134,13 +134,9 @@ impl Call {
     }
 
     /// Records how an admitted call ended.
-    pub(super) async fn finish(
-        &mut self,
-        target: Target<'_>,
-        Ending { told, masked }: Ending,
-        claim: Option<Answered>,
-    ) -> Answered {
+    pub(super) async fn finish(&mut self, target: Target<'_>, Ending { told, masked }: Ending) -> Answered {
         let mut entry = self.entry(target.tools, Some(target), masked.as_ref().unwrap_or(&told));
+        let claim = self.claim.take();
         (entry.key, entry.leaves) = (None, claim.as_ref().map(|_| OpenState::Sending));
         let mut answered = entry.summary.clone();
         if let Some(result) = masked.map(|_| told.result()).filter(|result| result.get() != answered.result.get()) {

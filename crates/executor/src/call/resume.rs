@@ -5,13 +5,15 @@ use std::sync::Arc;
 use errand_core::{
     configuration::Snapshot,
     json,
+    manifest::Effect,
     outcome::{KeyKind, Reason},
     record::{LoggedRequest, Record},
+    validate::refusal_lost_while_held,
 };
 use errand_store::{
     Result, Store, StoreError,
     calls::{CallKey, Entry, OpenCall, OpenState},
-    sealing::Identity,
+    sealing::SealedIn,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -49,7 +51,7 @@ impl Resume {
         let summary = &call.record.summary;
         let sealed = call.sealed.as_deref().ok_or(StoreError::BrokenSeal)?;
         Ok(serde_json::from_slice(
-            &store.keyring().open(Identity { firm: summary.firm_id, row: &row(summary.id) }, sealed)?,
+            &store.keyring().open(&SealedIn::OpenCalls.row(summary.firm_id, summary.id), sealed)?,
         )?)
     }
 
@@ -84,7 +86,7 @@ impl Call {
             context: self.context.as_ref().map(json::raw),
             masked,
         };
-        let identity = Identity { firm: self.firm.id, row: &row(self.id) };
+        let identity = &SealedIn::OpenCalls.row(self.firm.id, self.id);
         entry.sealed = Some(self.executor.store.keyring().seal(identity, &serde_json::to_vec(&resume)?)?);
         Ok(entry)
     }
@@ -107,13 +109,23 @@ impl Executor {
             channel: Some(summary.channel),
             ..CallRequest::default()
         };
+        let lost_refusal = match firm.policies.iter().any(|policy| policy.effect == Effect::Refuse) {
+            true => refusal_lost_while_held(firm.drafts().await?, &resume.snapshot),
+            false => None,
+        };
         let name = firm.agent(agent).map(|agent| agent.name.clone());
         let toolset = name.is_some().then(|| Arc::new(Toolset::new(resume.snapshot, summary.version)));
         let tools = Tools::new(toolset, name.or(summary.agent));
         let new = Call::new(self, firm.clone(), Some((agent, resume.kind)), request);
         let mut call = Call { id, detail, twin, clearance: Clearance::Approved, ..new };
         let answered = match tools.find(&call.tool, &firm) {
-            Some((plan, bound)) => call.admit_and_send(Target { tools: &tools, plan, bound }).await,
+            Some((plan, bound)) => {
+                let target = Target { tools: &tools, plan, bound };
+                match lost_refusal {
+                    None => call.admit_and_send(target).await,
+                    Some(policy) => call.stop(&tools, Some(target), changed_while_held(&policy)).await,
+                }
+            }
             None => {
                 call.arguments = json::from_record(&summary.arguments);
                 call.stop(&tools, None, Stop::new(Reason::UnknownTool, "The agent was deleted.")).await
@@ -125,6 +137,10 @@ impl Executor {
     }
 }
 
-fn row(id: Uuid) -> String {
-    format!("open_calls {id}")
+fn changed_while_held(policy: &str) -> Stop {
+    Stop {
+        reason: Reason::Refused,
+        advice: "The tool was changed while the call waited. Make the call again.".to_owned(),
+        cause: Some(format!("The tool or an argument was renamed, so the policy `{policy}` could not be checked.")),
+    }
 }

@@ -146,7 +146,8 @@ impl Bound {
         let policies: Vec<usize> =
             (0..firm.policies.len()).filter(|&n| firm.policies[n].concerns(&facts, &plan.parameters)).collect();
         Self {
-            paused: now.is_some_and(|now| now.paused),
+            // A call may have been held while its integration was deleted.
+            paused: now.map_or(!plan.is_action(), |now| now.paused),
             connection: firm.kept.connection(source, firm),
             lane: firm.kept.lane(source),
             may_hold: plan.require_approval || policies.iter().any(|&n| firm.policies[n].effect == Effect::Hold),

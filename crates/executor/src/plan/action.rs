@@ -6,7 +6,7 @@ use errand_core::{
     arguments::Parameters,
     configuration::Stored,
     fault::Place,
-    manifest::{Action, ActionField, Agent, Auth, Endpoint, Method, Parameter},
+    manifest::{Action, Agent, Auth, Endpoint},
 };
 
 use super::{Address, Body, Plan, Source, usual_headers};
@@ -14,19 +14,14 @@ use crate::answer::AnswerPlan;
 
 impl Plan {
     pub(crate) fn of_action(agent: &Stored<Agent>, action: &Action) -> Option<Self> {
-        let (name, writes) = (action.tool_name(), action.method != Method::Get);
+        let (name, writes) = (action.tool_name(), action.writes());
         let auth = action.auth_header.as_ref().map_or_else(Auth::default, |header| Auth::ApiKey {
             secret: name.clone(),
             header: Some(header.name.clone()),
             query: None,
             prefix: None,
         });
-        let parameter = |ActionField { name, description, required }: &ActionField| Parameter {
-            description: description.clone(),
-            required: *required,
-            ..Parameter::named(name)
-        };
-        let parameters: Vec<Parameter> = action.fields.iter().map(parameter).collect();
+        let parameters = action.parameters();
         Some(Self {
             description: action.description.clone(),
             parameters: Parameters::new(&parameters, &Place::root(), &mut Vec::new()),

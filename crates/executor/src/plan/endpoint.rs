@@ -32,6 +32,23 @@ pub fn usage(integration: &Integration, endpoint: &Endpoint) -> Usage {
     Templates::new(Compiler { source: &source, parameters: None, faults }, endpoint, &at).usage(endpoint)
 }
 
+/// The tool's parameters that no part of the request carries.
+pub fn unsent<'a>(integration: &Integration, endpoint: &'a Endpoint) -> Vec<&'a str> {
+    let Some(tool) = endpoint.tool.as_ref().filter(|_| !sends_the_rest(endpoint)) else { return Vec::new() };
+    let named = usage(integration, endpoint).named;
+    tool.parameters
+        .iter()
+        .map(|parameter| &parameter.name)
+        .filter(|name| !named.contains(name))
+        .map(String::as_str)
+        .collect()
+}
+
+fn sends_the_rest(endpoint: &Endpoint) -> bool {
+    let is_bodiless = matches!(endpoint.method, Method::Get | Method::Delete) && endpoint.body_template().is_none();
+    is_bodiless || endpoint.body_from_parameters
+}
+
 impl Plan {
     /// An endpoint with no tool gets a string parameter for each name in its templates, so that it can be tested.
     pub(crate) fn of_endpoint(
@@ -140,11 +157,10 @@ impl Templates {
     fn usage(&self, endpoint: &Endpoint) -> Usage {
         let in_path = self.address.iter().flat_map(Address::outputs).flat_map(Output::parameters);
         let named = self.outputs().flat_map(Output::parameters).chain(self.others().flat_map(Template::parameters));
-        let bodiless = matches!(endpoint.method, Method::Get | Method::Delete) && endpoint.body_template().is_none();
         Usage {
             in_path: in_first_order(in_path.map(String::as_str)),
             named: in_first_order(named.map(String::as_str)),
-            sends_the_rest: bodiless || endpoint.body_from_parameters,
+            sends_the_rest: sends_the_rest(endpoint),
         }
     }
 }

@@ -7,7 +7,7 @@ mod source;
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-pub use endpoint::{Usage, usage};
+pub use endpoint::{Usage, unsent, usage};
 use errand_core::{
     arguments::Parameters,
     configuration::Snapshot,
@@ -17,7 +17,7 @@ use errand_core::{
 use errand_template::Template;
 use http::{HeaderMap, HeaderName};
 use indexmap::IndexMap;
-pub(crate) use path::{Address, Piece};
+pub(crate) use path::{Address, Piece, is_dot_segment};
 pub(crate) use source::Source;
 
 use crate::answer::AnswerPlan;

@@ -1,7 +1,7 @@
 //! The Base URL and an endpoint's path as one address with gaps for values.
 
 use errand_core::{fault::Place, validate::is_variable_name};
-use errand_template::Escaping;
+use errand_template::{Escaping, Template};
 use url::{Position, Url};
 
 use super::{Output, source::Compiler};
@@ -43,6 +43,11 @@ impl Piece {
     }
 }
 
+/// `.` or `..`, in any spelling that a URL parser would resolve.
+pub(crate) fn is_dot_segment(segment: &str) -> bool {
+    segment.len() <= 6 && matches!(segment.to_ascii_lowercase().replace("%2e", ".").as_str(), "." | "..")
+}
+
 impl Compiler<'_> {
     pub fn address(&mut self, path: &str, at: &Place) -> Option<Address> {
         let (segments, query) = split(path.trim()).map_err(|message| self.faults.push(at.fault(message))).ok()?;
@@ -55,6 +60,11 @@ impl Compiler<'_> {
         };
         let segments = segments.into_iter().map(&mut compile).collect::<Option<Vec<_>>>()?;
         let query = compile(query)?;
+        // The API decodes a path before it reads a key such as `Users('…')`, so encoding does not keep a quote in.
+        if let Some(whole) = path.contains(['\'', '"']).then(|| Template::compile(path, Escaping::Text).ok()).flatten()
+        {
+            self.faults.extend(whole.unescaped_between_quotes().into_iter().map(|problem| at.fault(problem)));
+        }
         // A faulty Base URL is reported by the address check. The path is still worth checking.
         let mut address = Address::fixed(&self.source.base_url).or_else(|| Address::fixed("https://invalid"))?;
         if !segments.is_empty() {
@@ -122,7 +132,7 @@ fn split(path: &str) -> Result<(Vec<Vec<Part<'_>>>, Vec<Part<'_>>), &'static str
         query.as_mut().or(segments.last_mut()).into_iter().for_each(|parts| parts.extend(part));
         rest = &rest[length..];
     }
-    if segments.iter().any(|parts| matches!(parts[..], [Part::Text(text)] if crate::request::is_dot_segment(text))) {
+    if segments.iter().any(|parts| matches!(parts[..], [Part::Text(text)] if is_dot_segment(text))) {
         return Err("A path cannot have `.` or `..` as a segment.");
     }
     Ok((segments, query.unwrap_or_default()))

@@ -24,7 +24,7 @@ use uuid::Uuid;
 use wire::Pairs;
 
 use crate::{
-    plan::{Body, Output, Piece, Plan},
+    plan::{Body, Output, Piece, Plan, is_dot_segment},
     told::Stop,
 };
 
@@ -56,11 +56,6 @@ pub(crate) struct Built {
 
 pub(crate) fn build(plan: &Plan, inputs: Inputs<'_>) -> Result<Built, Stop> {
     Builder::new(plan, inputs, false, inputs.id.hyphenated().encode_lower(&mut Uuid::encode_buffer())).build()
-}
-
-/// `.` or `..`, in any spelling that a URL parser would resolve.
-pub(crate) fn is_dot_segment(segment: &str) -> bool {
-    segment.len() <= 6 && matches!(segment.to_ascii_lowercase().replace("%2e", ".").as_str(), "." | "..")
 }
 
 struct Builder<'a> {
@@ -245,6 +240,7 @@ impl<'a> Builder<'a> {
         let scope =
             Scope { arguments, secrets, statics: &source.statics, tables: &source.tables, call: self.call, request };
         match template.render(&scope) {
+            Ok(rendered) if rendered.is_left_out => Ok("".into()),
             // A signature made from a placeholder would only mislead.
             Ok(rendered) if self.for_log => {
                 let made_up =

@@ -125,3 +125,24 @@ proptest! {
         prop_assert_eq!(serde_json::from_slice::<Value>(&request.body.unwrap()).unwrap(), json!({"k": v, "q": format!("<{v}>")}));
     }
 }
+
+#[test]
+fn a_row_or_header_made_only_of_a_left_out_value_is_not_sent() {
+    let endpoint = "method: GET, path: /a, query: {pence: '{{ v | times: 100 }}', q: 'n:{{ v | upcase }}'}, \
+                    headers: {X-Pence: '{{ v | times: 100 }}'}";
+    let plan = plan("base_url: 'https://api.example'", endpoint).unwrap();
+    for (arguments, query, has_header) in [(json!({}), "q=n%3A", false), (json!({"v": "0"}), "pence=0&q=n%3A0", true)] {
+        let request = request(&plan, arguments).unwrap();
+        assert_eq!((request.url.query(), request.headers.contains_key("x-pence")), (Some(query), has_header));
+    }
+}
+
+#[test]
+fn an_argument_cannot_close_a_quote_in_the_path() {
+    let with = |path: &str| plan("base_url: 'https://api.example'", &format!(r#"method: GET, path: "{path}""#));
+    for path in ["/Users('{{v}}')", "/query?q=Email='{{ v | downcase }}'"] {
+        assert!(with(path).is_err_and(|fault| fault.contains("odata_escape")), "{path}");
+    }
+    let sent = request(&with("/Users('{{ v | odata_escape }}')/{{list}}").unwrap(), json!({"v": "a')", "list": ["b"]}));
+    assert_eq!(sent.unwrap().url.path(), "/Users('a%27%27%29')/b");
+}

@@ -123,7 +123,7 @@ impl Draft {
             };
             segments.push(template + extension);
         }
-        self.endpoint.path = format!("/{}", segments.join("/"));
+        self.endpoint.path = liquid::with_quotes_kept(&format!("/{}", segments.join("/")));
         Ok(words)
     }
 

@@ -88,7 +88,7 @@ fn convert(request: Request, options: &Options) -> Result<Import, ImportError> {
     let seconds = |seconds: f64| (seconds.ceil() as u32).clamp(1, Endpoint::MAX_TIMEOUT_SECONDS);
     draft.endpoint.timeout_seconds = request.timeout_seconds.map(seconds);
     draft.integration.name = options.name_or(address.owner());
-    Ok(draft.finish(&address, &words))
+    Ok(draft.finish(&address, &words).finished(options))
 }
 
 impl Draft {
@@ -185,7 +185,6 @@ impl Draft {
             skipped: Vec::new(),
             warnings: self.warnings.into_iter().map(Warning::general).collect(),
         }
-        .finished()
     }
 
     fn has_auth(&self) -> bool {

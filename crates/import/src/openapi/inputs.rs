@@ -96,7 +96,7 @@ impl<'a> Draft<'_, 'a> {
                 template.extend([std::mem::replace(&mut separator, "&"), &liquid::path_literal(pair)]);
             }
         }
-        self.endpoint.path = template;
+        self.endpoint.path = liquid::with_quotes_kept(&template);
         Ok(())
     }
 

@@ -125,3 +125,9 @@ fn a_refusal_names_its_cause() {
         assert!(message.contains(cause) && !message.contains(KEY), "{arguments}: {message}");
     }
 }
+
+#[test]
+fn a_value_between_quotes_in_a_path_is_escaped() {
+    let import = imported(r#"curl "https://api.shop.com/Users('{name}')/Orders/{order}""#);
+    assert_eq!(import.integration.endpoints[0].path, "/Users('{{name|odata_escape}}')/Orders/{{order}}");
+}

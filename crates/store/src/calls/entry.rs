@@ -1,4 +1,4 @@
-//! One step in a call's life, and the statement that writes a batch of them.
+//! One step in a call's life.
 
 use std::sync::Arc;
 
@@ -8,10 +8,9 @@ use errand_core::{
     record::{Detail, Summary},
 };
 use serde::{Deserialize, Serialize};
-use sqlx::PgConnection;
-use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+use strum::{EnumString, IntoStaticStr};
 
-use crate::{Result, token::Hash};
+use crate::token::Hash;
 
 #[derive(Debug, Clone)]
 pub struct Entry {
@@ -32,7 +31,7 @@ pub struct Entry {
     pub limits: Vec<Bucket>,
     /// The call counts towards its limits, but has no row yet: a read is recorded only when it ends.
     pub is_only_for_limits: bool,
-    detail: String,
+    pub(super) detail: String,
     was_held: bool,
 }
 
@@ -77,35 +76,23 @@ pub enum Written {
     Superseded,
 }
 
-/// What a firm can be notified of.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    utoipa::ToSchema,
-    Display,
-    EnumString,
-    IntoStaticStr,
-    VariantArray,
-)]
-pub enum Event {
-    #[strum(serialize = "call.held")]
-    #[serde(rename = "call.held")]
-    CallHeld,
-    /// A call that was held has ended.
-    #[strum(serialize = "call.ended")]
-    #[serde(rename = "call.ended")]
-    CallEnded,
-    #[strum(serialize = "call.unknown")]
-    #[serde(rename = "call.unknown")]
-    CallUnknown,
-    #[strum(serialize = "credential.failing")]
-    #[serde(rename = "credential.failing")]
-    CredentialFailing,
+errand_core::choice! {
+    /// What a firm can be notified of.
+    Event in "snake_case" {
+        #[strum(serialize = "call.held")]
+        #[serde(rename = "call.held")]
+        CallHeld,
+        /// A call that was held has ended.
+        #[strum(serialize = "call.ended")]
+        #[serde(rename = "call.ended")]
+        CallEnded,
+        #[strum(serialize = "call.unknown")]
+        #[serde(rename = "call.unknown")]
+        CallUnknown,
+        #[strum(serialize = "credential.failing")]
+        #[serde(rename = "credential.failing")]
+        CredentialFailing,
+    }
 }
 
 impl Entry {
@@ -134,7 +121,7 @@ impl Entry {
     }
 
     /// Separated by spaces.
-    fn events(&self) -> Option<String> {
+    pub(super) fn events(&self) -> Option<String> {
         let events = [
             (Event::CallHeld, matches!(self.enters, Some((OpenState::Held, _)))),
             (Event::CallEnded, self.was_held && self.enters.is_none()),
@@ -143,69 +130,4 @@ impl Entry {
         let names: Vec<&str> = events.into_iter().filter(|(_, due)| *due).map(|(event, _)| event.into()).collect();
         (!names.is_empty()).then(|| names.join(" "))
     }
-}
-
-/// All of the entries or, on an error, none.
-pub(super) async fn write(database: &mut PgConnection, entries: &[&Entry]) -> Result<Vec<Written>> {
-    let query = sqlx::query(
-        "SELECT * FROM write_calls($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19,
-                                   $20, $21, $22, $23, $24, $25, $26, $27, $28, $29, $30, $31, $32)",
-    );
-    let limits =
-        Vec::from_iter((1_i32..).zip(entries).flat_map(|(n, entry)| entry.limits.iter().map(move |limit| (n, limit))));
-    let rows = query
-        .bind(column(entries, |e| Some(e.summary.id)))
-        .bind(column(entries, |e| Some(e.summary.firm_id)))
-        .bind(column(entries, |e| e.summary.agent_id))
-        .bind(column(entries, |e| e.summary.version))
-        .bind(column(entries, |e| e.summary.status.map(i32::from)))
-        .bind(column(entries, |e| Some(e.summary.duration_ms as i32)))
-        .bind(column(entries, |e| Some(e.summary.writes)))
-        .bind(column(entries, |e| e.summary.agent.as_deref()))
-        .bind(column(entries, |e| Some(e.summary.tool.as_str())))
-        .bind(column(entries, |e| e.summary.integration.as_deref()))
-        .bind(column(entries, |e| Some(e.summary.channel.as_str())))
-        .bind(column(entries, |e| e.summary.conversation_id.as_deref()))
-        .bind(column(entries, |e| Some(e.summary.outcome.as_str())))
-        .bind(column(entries, |e| e.summary.reason.map(|reason| reason.as_str())))
-        .bind(column(entries, |e| Some(e.summary.arguments.get())))
-        .bind(column(entries, |e| Some(e.summary.result.get())))
-        .bind(column(entries, |e| Some(e.detail.as_str())))
-        .bind(column(entries, |e| e.leaves.map(<&str>::from)))
-        .bind(column(entries, |e| e.is_only_for_limits.then_some("nothing").or(e.enters.map(|(to, _)| to.into()))))
-        .bind(column(entries, |e| e.enters.map(|(_, seconds)| seconds as i32)))
-        .bind(column(entries, |e| e.key.map(|key| key.id)))
-        .bind(column(entries, |e| e.key.map(|key| key.fingerprint)))
-        .bind(column(entries, |e| e.twin))
-        .bind(column(entries, |e| e.twin.filter(|_| e.unless_twin_unknown)))
-        .bind(column(entries, |e| e.sealed.as_deref()))
-        .bind(column(entries, |e| e.events()))
-        .bind(column(entries, |e| (!e.limits.is_empty()).then_some(e.summary.outcome == Outcome::Running)))
-        .bind(column(&limits, |(n, _)| Some(*n)))
-        .bind(column(&limits, |(_, limit)| Some(limit.id)))
-        .bind(column(&limits, |(_, limit)| Some(limit.seconds as i32)))
-        .bind(column(&limits, |(_, limit)| Some(limit.amount.to_plain_string())))
-        .bind(column(&limits, |(_, limit)| limit.max.as_ref().map(BigDecimal::to_plain_string)))
-        .fetch_all(database)
-        .await?;
-    let row = rows.first().ok_or(sqlx::Error::RowNotFound)?;
-    let mut written = vec![Written::Stored; entries.len()];
-    for (column, why) in [Written::TwinUnknown, Written::Repeated, Written::Superseded].into_iter().enumerate() {
-        for position in sqlx::Row::try_get::<Vec<i64>, _>(row, column)? {
-            written[position as usize - 1] = why.clone();
-        }
-    }
-    for position in sqlx::Row::try_get::<Vec<i64>, _>(row, "passed_limits")? {
-        let (n, limit) = limits[position as usize - 1];
-        match &mut written[n as usize - 1] {
-            Written::PastLimits(buckets) => buckets.push(limit.id),
-            other => *other = Written::PastLimits(vec![limit.id]),
-        }
-    }
-    Ok(written)
-}
-
-/// Null unless some row has a value, since Postgres takes several microseconds to unpack even an empty array.
-fn column<'a, R, T>(rows: &'a [R], value: impl Fn(&'a R) -> Option<T>) -> Option<Vec<Option<T>>> {
-    rows.iter().any(|row| value(row).is_some()).then(|| rows.iter().map(value).collect())
 }

@@ -1,8 +1,7 @@
 //! Takes calls off the queue and into the search index and the statistics, exactly once, behind the calls themselves.
 
-use std::collections::{HashMap, HashSet};
-
 use errand_core::words::{whole, words};
+use foldhash::{HashMap, HashSet};
 use futures_util::TryStreamExt;
 use sqlx::{AssertSqlSafe, PgConnection, QueryBuilder, Row, postgres::PgRow};
 use uuid::Uuid;
@@ -111,7 +110,7 @@ async fn index_a_round(database: &mut PgConnection) -> Result<i64> {
         select_queued("taken", SEARCHED_TEXT)
     );
     let mut rows = sqlx::query(AssertSqlSafe(sql)).bind(ROUND_CALLS).fetch(&mut *database);
-    let (mut closed, mut filling, mut rollup) = (Vec::new(), HashMap::<Uuid, Block>::new(), Rollup::default());
+    let (mut closed, mut filling, mut rollup) = (Vec::new(), HashMap::<Uuid, Block>::default(), Rollup::default());
     let close = |(firm, block): (Uuid, Block)| (firm, terms::filter(block.terms.into_iter()), block.ids);
     while let Some(row) = rows.try_next().await? {
         let call = Queued::read(&row)?;

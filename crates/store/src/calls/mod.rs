@@ -1,10 +1,12 @@
 //! The call log and the claims of open calls.
 
+mod batch;
 mod conversation;
 mod entry;
 mod indexer;
 mod open;
 mod past;
+mod restored;
 mod rollup;
 mod search;
 pub mod stats;

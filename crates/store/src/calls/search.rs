@@ -237,7 +237,8 @@ fn restrict_to(query: &mut QueryBuilder<Postgres>, ids: Vec<Uuid>) {
         .push_bind(ids.iter().min().copied())
         .push(" AND ")
         .push_bind(ids.iter().max().copied());
-    query.push(" AND id = ANY (").push_bind(ids).push(")");
+    // The subquery hides the ids from the planner, which would estimate each one for each partition.
+    query.push(" AND id = ANY ((SELECT ").push_bind(ids).push(")::uuid[])");
 }
 
 fn longest_ascii_word(text: &str) -> Option<String> {

@@ -9,7 +9,7 @@ use tokio::{
     time::{Instant, timeout},
 };
 
-use super::{Entry, Written, entry};
+use super::{Entry, Written, batch};
 use crate::{PATIENCE, PgConnectOptions, Result, Store, StoreError};
 
 const QUEUE: usize = 8_192;
@@ -108,7 +108,7 @@ impl Link {
                 let ensure = sqlx::query("SELECT ensure_call_partition($1)").bind(started_at(entries[0].summary.id));
                 ensure.execute(&mut *connection).await?;
             }
-            entry::write(connection, entries).await
+            batch::write(connection, entries).await
         });
         let written = writing.await.unwrap_or(Err(StoreError::TimedOut));
         if written.as_ref().is_err_and(StoreError::is_outage) {

@@ -46,8 +46,7 @@ pub fn between(live: Option<&Snapshot>, next: &Snapshot, is_admin: bool) -> Vec<
     });
     let shown = |url: &str| shown_url(url, is_admin);
     let new_action = |action: &&Action| {
-        let effect =
-            if action.method == Default::default() { "only looks something up" } else { "sends or changes something" };
+        let effect = if action.writes() { "sends or changes something" } else { "only looks something up" };
         vec![Difference::new(format!("It {effect}, at `{}`.", shown(&action.url)))]
     };
     changes.of("Custom action", live.map(actions), actions(next), new_action, |old, new| {

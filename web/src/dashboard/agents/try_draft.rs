@@ -1,10 +1,7 @@
 //! Try the draft: one call as the agent would make it, approvals and policies included.
 
 use askama::Template;
-use errand_core::{
-    manifest::{Method, Parameter},
-    outcome::KeyKind,
-};
+use errand_core::{manifest::Parameter, outcome::KeyKind};
 use errand_executor::{CallRequest, usage};
 use serde_json::Map;
 use uuid::Uuid;
@@ -57,12 +54,8 @@ async fn try_draft(visit: Visit, id: Uuid, query: Form, form: Option<Form>) -> P
 
 fn prepare<'a>(frame: &Frame<'a>, name: &str) -> Option<(&'a str, Vec<Parameter>, Trial)> {
     if let Some(action) = frame.agent.actions.iter().find(|action| action.tool_name() == name) {
-        let parameters = Vec::from_iter(action.fields.iter().map(|field| Parameter {
-            description: field.description.clone(),
-            required: field.required,
-            ..Parameter::named(&field.name)
-        }));
-        let trial = Trial::new(&parameters, &[], action.method != Method::Get, Map::new());
+        let parameters = action.parameters();
+        let trial = Trial::new(&parameters, &[], action.writes(), Map::new());
         return Some((&action.description, parameters, trial));
     }
     frame.drafts.integrations.iter().find_map(|home| {

@@ -150,11 +150,6 @@ fn choices(schema: Part) -> String {
     Vec::from_iter(items(&schema["enum"]).map(plain)).join(", ")
 }
 
-/// The parts of a sentence, and whether each stood between backticks.
-fn spans(sentence: &str) -> impl Iterator<Item = (&str, bool)> {
-    sentence.split('`').zip([false, true].into_iter().cycle())
-}
-
 fn text(part: Part) -> Text {
     part.as_str().unwrap_or_default()
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use errand_core::{
     configuration::Configuration,
-    manifest::{Integration, Operator},
+    manifest::{Condition, Integration, Operator},
 };
 use serde_json::Value;
 
@@ -18,12 +18,21 @@ pub fn tool(drafts: &mut Configuration, old: &str, new: &str, is_live: bool) {
 
 /// `field` is `tool`, `integration` or `agent`.
 pub fn in_policies(drafts: &mut Configuration, field: &str, old: &str, new: &str, keeps_old: bool) {
-    let conditions = drafts.policies.iter_mut().flat_map(|policy| &mut policy.value.when);
-    for condition in conditions.filter(|condition| old != new && condition.field.trim() == field) {
+    for policy in drafts.policies.iter_mut().filter(|_| old != new) {
+        in_conditions(&mut policy.value.when, field, old, new, keeps_old);
+    }
+}
+
+fn in_conditions(conditions: &mut Vec<Condition>, field: &str, old: &str, new: &str, keeps_old: bool) {
+    let mut exceptions = Vec::new();
+    for condition in conditions.iter_mut().filter(|condition| condition.field.trim() == field) {
         let is_old = |value: &Value| errand_core::text::plain(value) == old;
         match (condition.op, &mut condition.value) {
             (Operator::Equals, Some(value)) if is_old(value) && keeps_old => {
                 (condition.op, *value) = (Operator::OneOf, vec![old, new].into());
+            }
+            (Operator::NotEquals, Some(value)) if is_old(value) && keeps_old => {
+                exceptions.push(Condition { value: Some(new.into()), ..condition.clone() });
             }
             (Operator::Equals | Operator::NotEquals, Some(value)) if is_old(value) => *value = new.into(),
             (Operator::OneOf, Some(Value::Array(names))) if names.iter().any(is_old) => {
@@ -33,6 +42,8 @@ pub fn in_policies(drafts: &mut Configuration, field: &str, old: &str, new: &str
             _ => {}
         }
     }
+    exceptions.retain(|exception| !conditions.contains(exception));
+    conditions.append(&mut exceptions);
 }
 
 /// In every template of the integration. `scope` is `secret` or `static`.
@@ -80,4 +91,14 @@ fn only_the_variable_itself_is_renamed() {
         ),
         "secret.A {{ secret.B | append: secret.A }}{{ secret.AB }}{% if x.secret.A %} secret.B"
     );
+}
+
+#[test]
+fn an_exception_covers_both_names_while_the_old_one_is_live() {
+    let except = |name: &str| Condition { field: "tool".into(), op: Operator::NotEquals, value: Some(name.into()) };
+    for (is_live, expected) in [(true, vec![except("old"), except("new")]), (false, vec![except("new")])] {
+        let mut conditions = vec![except("old")];
+        in_conditions(&mut conditions, "tool", "old", "new", is_live);
+        assert_eq!(conditions, expected);
+    }
 }

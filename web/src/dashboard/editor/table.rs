@@ -57,7 +57,7 @@ pub fn read(text: &str) -> Result<Table, TableError> {
         return Ok(Table::default());
     }
     let start = rows.iter().position(|row| row.filled() > 1).ok_or(TableError::OneColumn)?;
-    let start = start + usize::from(rows[start].is_headings());
+    let start = start + usize::from(rows[start].is_headings() && !rows[start].has_a_code_like(&rows[start + 1..]));
     let mut table = Table { left_out: rows[..start].iter().map(Row::text).collect(), ..Table::default() };
     for row @ Row { line, .. } in &rows[start..] {
         let (key, value) = match Vec::from_iter(row.words())[..] {
@@ -107,11 +107,23 @@ impl Row {
         Vec::from_iter(self.words()).join(", ")
     }
 
+    /// As `Indonesia, ID` has above `Ireland, IE`.
+    fn has_a_code_like(&self, others: &[Self]) -> bool {
+        let code_length =
+            |row: &Self| row.words().last().filter(|code| !code.contains(char::is_lowercase)).map(str::len);
+        let is_all_headings = self.words().all(is_heading);
+        !is_all_headings
+            && code_length(self).is_some_and(|length| others.iter().any(|row| code_length(row) == Some(length)))
+    }
+
     fn is_headings(&self) -> bool {
         let last_word = self.words().last().and_then(|cell| cell.rsplit([' ', '_', '-']).next());
-        let is_heading = |word: &str| HEADINGS.contains(&word.to_lowercase().trim_end_matches('s'));
         self.words().next().is_some_and(is_heading) || last_word.is_some_and(is_heading)
     }
+}
+
+fn is_heading(word: &str) -> bool {
+    HEADINGS.contains(&word.to_lowercase().trim_end_matches('s'))
 }
 
 fn split(text: &str, separator: u8) -> Vec<Row> {
@@ -144,6 +156,13 @@ mod tests {
                 [("third party", "TP"), ("fire, theft", "014")].map(|(k, v)| (k.into(), v.into())),
                 "{text:?}"
             );
+        }
+    }
+
+    #[test]
+    fn a_first_entry_that_reads_like_a_heading_is_kept() {
+        for (text, entries) in [("Indonesia,ID\nIreland,IE", 2), ("name,N\nphone,P", 2), ("Name,ID\nIreland,IE", 1)] {
+            assert_eq!(read(text).unwrap().entries.len(), entries, "{text:?}");
         }
     }
 

@@ -2,11 +2,8 @@
 
 pub(super) mod password;
 
-use std::net::SocketAddr;
-
 use askama::Template;
 use axum::{
-    extract::ConnectInfo,
     http::StatusCode,
     response::{IntoResponse, Redirect},
 };
@@ -66,12 +63,8 @@ async fn sign_in_page(stranger: Stranger, query: Form) -> PageResult {
     render(&SignIn { form, is_set_up: stranger.app.store().has_firms().await? })
 }
 
-async fn sign_in(
-    stranger: Stranger,
-    ConnectInfo(peer): ConnectInfo<SocketAddr>,
-    Posted(mut form): Posted,
-) -> PageResult {
-    let tried = password::try_password(stranger.app.store(), form.get("email"), form.untrimmed("password"), peer.ip());
+async fn sign_in(stranger: Stranger, source: password::Source, Posted(mut form): Posted) -> PageResult {
+    let tried = password::try_password(stranger.app.store(), form.get("email"), form.untrimmed("password"), source);
     let (status, message) = match tried.await? {
         Tried::Right(user) => return enter(&stranger, Some(user), local_path(form.get("next"))).await,
         Tried::Wrong => (StatusCode::UNPROCESSABLE_ENTITY, "That email address and password do not match.".to_owned()),

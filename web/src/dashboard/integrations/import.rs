@@ -64,7 +64,7 @@ async fn take(Admin(visit): Admin, query: Form, upload: Upload) -> PageResult {
 async fn read(visit: &Visit, Upload { form, files }: Upload) -> Result<Pasted, String> {
     let text = match (files.first(), form.given("source")) {
         (Some(_), Some(_)) => return Err("Paste something or choose a file, not both.".into()),
-        (Some(file), None) => as_text(&file.bytes)?,
+        (Some(file), None) => as_text(file)?,
         (None, _) => form.untrimmed("source").to_owned(),
     };
     let pasted = match errand_import::detect(&text) {

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use askama::Template;
 use errand_core::{
+    address::AddressRules,
     configuration::{Configuration, Stored},
     fault::Place,
     manifest::{Auth, Integration},
@@ -55,7 +56,8 @@ struct Page<'a> {
 async fn review(visit: Visit, id: Uuid, query: Form, form: Option<Form>) -> PageResult {
     let kept = visit.store().unfinished(visit.actor.firm, id).await?.unwrap_or_default();
     let pasted: Pasted = serde_json::from_slice(&kept).map_err(|_| PageError::NotFound("unfinished import"))?;
-    let (whole, has_server) = listing(&pasted).map_err(|error| PageError::BadRequest(error.to_string()))?;
+    let (whole, has_server) = listing(&pasted, visit.app.executor.outbound().rules())
+        .map_err(|error| PageError::BadRequest(error.to_string()))?;
     let drafts = visit.firm.drafts().await?;
     let target = match query.get("into") {
         "" => same_api(drafts, &whole.integration),
@@ -104,10 +106,11 @@ async fn review(visit: Visit, id: Uuid, query: Form, form: Option<Form>) -> Page
 }
 
 /// Every operation, and whether the source says where the API is.
-fn listing(pasted: &Pasted) -> Result<(Import, bool), ImportError> {
-    match pasted.import(&Options::default()) {
+fn listing(pasted: &Pasted, rules: &AddressRules) -> Result<(Import, bool), ImportError> {
+    let options = Options { address_rules: rules.clone(), ..Options::default() };
+    match pasted.import(&options) {
         Err(ImportError::NeedsBaseUrl(_)) => {
-            Ok((pasted.import(&Options { base_url: Some(NO_SERVER.into()), ..Options::default() })?, false))
+            Ok((pasted.import(&Options { base_url: Some(NO_SERVER.into()), ..options })?, false))
         }
         listed => Ok((listed?, true)),
     }

@@ -7,7 +7,7 @@ use errand_core::{
     providers,
     validate::is_tool_name,
 };
-use errand_executor::usage;
+use errand_executor::unsent;
 use serde_json::Map;
 
 use super::{
@@ -129,12 +129,6 @@ fn with_tool(integration: &Integration, endpoint: &Endpoint, mut tool: Tool) -> 
         edited.body = written_body(integration, &edited);
     }
     edited
-}
-
-fn unsent<'a>(integration: &Integration, endpoint: &'a Endpoint) -> Vec<&'a str> {
-    let used = usage(integration, endpoint);
-    let names = endpoint.tool.iter().flat_map(|tool| &tool.parameters).map(|parameter| &parameter.name);
-    names.filter(|name| !used.sends_the_rest && !used.named.contains(name)).map(String::as_str).collect()
 }
 
 fn warnings(endpoint: &Endpoint) -> Vec<String> {

@@ -33,13 +33,7 @@ pub struct Posted(pub Form);
 pub struct Upload {
     pub form: Form,
     /// A file input that was left empty is not among them.
-    pub files: Vec<UploadedFile>,
-}
-
-pub struct UploadedFile {
-    pub field: String,
-    pub name: String,
-    pub bytes: Bytes,
+    pub files: Vec<Bytes>,
 }
 
 /// A value that cannot be an id names nothing, so it is a 404.
@@ -170,7 +164,7 @@ impl FromRequest<App> for Upload {
             let field = part.name().unwrap_or_default().to_owned();
             match part.file_name().map(str::to_owned) {
                 Some(name) if name.is_empty() => {}
-                Some(name) => files.push(UploadedFile { field, name, bytes: part.bytes().await.map_err(unreadable)? }),
+                Some(_) => files.push(part.bytes().await.map_err(unreadable)?),
                 None => form.push(field, as_typed(&part.text().await.map_err(unreadable)?)),
             }
         }

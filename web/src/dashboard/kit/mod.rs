@@ -17,9 +17,9 @@ use axum::{
     response::{Html, IntoResponse, Response},
 };
 pub use error::PageError;
-pub use form::{Form, Path, Posted, Upload, UploadedFile};
+pub use form::{Form, Path, Posted, Upload};
 pub use routes::{RouteInfo, Routes};
-pub use visit::{Admin, Approver, Flash, Layout, Stranger, Viewer, Visit};
+pub use visit::{Admin, Approver, Layout, Stranger, Viewer, Visit};
 
 use crate::App;
 

@@ -16,8 +16,7 @@ use errand_store::{
     token::Token,
 };
 use serde::{Deserialize, Serialize};
-use tower_sessions::{Expiry, Session, SessionManagerLayer, cookie::SameSite};
-use tower_sessions_sqlx_store::PostgresStore;
+use tower_sessions::{Expiry, Session, SessionManagerLayer, SessionStore, cookie::SameSite};
 use uuid::Uuid;
 
 use super::{PageError, PageResult, form::ExpectedToken, routes::Guard};
@@ -187,11 +186,9 @@ impl FromRequestParts<App> for Stranger {
     }
 }
 
-pub(super) fn session_layer(app: &App) -> SessionManagerLayer<PostgresStore> {
-    let store = PostgresStore::new(app.store().pool().clone()).with_schema_name("public");
-    let store = store.and_then(|store| store.with_table_name("sessions")).expect("both names are plain words");
+pub(super) fn session_layer(app: &App) -> SessionManagerLayer<impl SessionStore + Clone + use<>> {
     let is_https = app.public_url.url.scheme() == "https";
-    SessionManagerLayer::new(store)
+    SessionManagerLayer::new(app.store().sessions())
         .with_name(if is_https { "__Host-errand" } else { "errand" })
         .with_secure(is_https)
         // Strict would ask an approver to sign in again for each link in Slack.

@@ -116,8 +116,7 @@ fn tools(drafts: &Configuration) -> HashMap<(&str, String), Declared<'_>> {
     }
     for Stored { value: agent, .. } in &drafts.agents {
         for action in &agent.actions {
-            let fields = action.fields.iter().map(|field| Parameter::named(&field.name));
-            tools.insert((agent.name.as_str(), action.tool_name()), (action.method, fields.collect()));
+            tools.insert((agent.name.as_str(), action.tool_name()), (action.method, action.parameters().into()));
         }
     }
     tools

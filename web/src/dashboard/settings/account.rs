@@ -1,9 +1,6 @@
 //! A person's own name and password.
 
-use std::net::SocketAddr;
-
 use askama::Template;
-use axum::extract::ConnectInfo;
 use errand_store::sign_in::Account;
 
 use crate::dashboard::{
@@ -40,14 +37,10 @@ async fn rename(Viewer(visit): Viewer, Posted(mut form): Posted) -> PageResult {
     visit.done("Saved your name.", PAGE).await
 }
 
-async fn change_password(
-    Viewer(visit): Viewer,
-    ConnectInfo(peer): ConnectInfo<SocketAddr>,
-    Posted(mut form): Posted,
-) -> PageResult {
+async fn change_password(Viewer(visit): Viewer, source: password::Source, Posted(mut form): Posted) -> PageResult {
     let person = &visit.person;
     if person.has_password {
-        match password::try_password(visit.store(), &person.email, form.untrimmed("current"), peer.ip()).await? {
+        match password::try_password(visit.store(), &person.email, form.untrimmed("current"), source).await? {
             Tried::Right(_) => {}
             Tried::Wrong => form.refuse("current", "That is not your current password."),
             Tried::Throttled => form.refuse("current", password::throttled()),

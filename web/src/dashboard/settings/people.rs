@@ -9,7 +9,9 @@ use uuid::Uuid;
 
 use crate::dashboard::{
     entry::check_email,
-    kit::{Admin, Form, Layout, PageError, PageResult, Path, Posted, Routes, Visit, render, render_refused},
+    kit::{
+        Admin, Form, Layout, PageError, PageResult, Path, Posted, Routes, Visit, render, render_refused, words::counted,
+    },
 };
 
 const PAGE: &str = "/settings/people";
@@ -81,10 +83,14 @@ async fn remove(Admin(visit): Admin, Path(id): Path<Uuid>, _: Posted) -> PageRes
 async fn set_role(visit: &Visit, id: Uuid, role: Option<Role>, done: &str) -> PageResult {
     let mut change = visit.store().change(&visit.actor).await?;
     match change.set_role(id, role).await? {
-        RoleChange::Made => {
+        RoleChange::Made { revoked } => {
             change.commit().await?;
+            let done = match revoked {
+                0 => done.to_owned(),
+                _ => format!("{done} Also revoked {} that they made.", counted(revoked, "admin token")),
+            };
             // An admin who has just stepped down may no longer see this tab.
-            visit.done(done, "/settings").await
+            visit.done(&done, "/settings").await
         }
         RoleChange::NoSuchPerson => Err(PageError::NotFound("person")),
         RoleChange::LastAdmin => {

@@ -217,3 +217,20 @@ async fn a_post_from_another_site_or_without_the_token_is_refused() {
     assert_eq!(Reply::to(from_here).await.status, 303);
     assert_eq!(walk.state().await, before);
 }
+
+#[tokio::test]
+async fn an_endless_form_or_upload_is_cut_off() {
+    let stage = crate::limits::capped().await;
+    let admin = Visitor::admin(&stage).await;
+    let chunk = format!("4000\r\n{}\r\n", "a".repeat(0x4000));
+    for (path, kind) in [
+        ("/settings/tokens", "application/x-www-form-urlencoded"),
+        ("/integrations/import", "multipart/form-data; boundary=b"),
+    ] {
+        let headers =
+            format!("Host: a\r\nCookie: {}\r\nContent-Type: {kind}\r\nTransfer-Encoding: chunked", admin.cookie);
+        let start = format!("POST {path} HTTP/1.1\r\n{headers}\r\n\r\n");
+        assert_eq!(crate::limits::status(&stage, start, chunk.clone()).await, 413, "{path}");
+    }
+    assert!(admin.is_signed_in().await);
+}

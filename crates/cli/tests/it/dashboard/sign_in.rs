@@ -130,3 +130,30 @@ async fn a_session_ends_when_idle_or_old() {
         assert_eq!(busy.is_signed_in().await, step * 23 < 14 * 24, "after {step} steps");
     }
 }
+
+#[tokio::test]
+async fn behind_a_proxy_tries_are_counted_for_each_client_and_for_all() {
+    let stage = stage().await;
+    let visitor = Visitor::admin(&stage).await;
+    let try_from = async |hops: &str, password| {
+        let form = visitor.form("/sign-in", &[("email", ADMIN), ("password", password)]);
+        Reply::to(form.header("x-forwarded-for", hops)).await.status
+    };
+    // What a client puts before the proxy's own entry counts for nothing.
+    for n in 0..11 {
+        assert_eq!(try_from(&format!("192.0.2.{n}, 203.0.113.1"), "wrong").await, if n < 10 { 422 } else { 429 });
+    }
+    assert_eq!(try_from("203.0.113.2", PASSWORD).await, 303);
+    for n in 0..101 {
+        assert_eq!(try_from(&format!("198.51.100.{n}"), "wrong").await, if n < 100 { 422 } else { 429 });
+    }
+}
+
+#[tokio::test]
+async fn people_sign_in_where_the_tables_are_in_another_schema() {
+    let database = errand_testkit::Database::new().await;
+    database.execute("CREATE SCHEMA AUTHORIZATION CURRENT_USER").await;
+    let stage = Stage::with(ERRAND, &[("DATABASE_URL", &database.url)]).await;
+    assert!(Visitor::admin(&stage).await.is_signed_in().await);
+    assert_eq!(database.count("SELECT count(*) FROM pg_tables WHERE schemaname = 'public'").await, 0);
+}

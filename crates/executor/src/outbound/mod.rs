@@ -1,44 +1,45 @@
 //! The only HTTP client that Errand makes, with the address guard inside it.
 
-use std::{
-    cell::Cell,
-    collections::HashMap,
-    error::Error,
-    io,
-    net::{IpAddr, SocketAddr},
-    sync::Arc,
-    time::Duration,
-};
+mod resolve;
+
+use std::{cell::Cell, collections::HashMap, error::Error, io, sync::Arc, time::Duration};
 
 use errand_auth::{AuthError, Request};
-use errand_core::address::{AddressFault, AddressRules, Reach};
-use futures_util::future::BoxFuture;
-use http::{HeaderMap, StatusCode};
+use errand_core::{
+    address::{AddressFault, AddressRules, Reach},
+    manifest::Endpoint,
+};
+use http::{HeaderMap, HeaderValue, StatusCode, header};
 use parking_lot::Mutex;
-use reqwest::{Certificate, Identity, dns};
+use reqwest::{Certificate, Identity};
+use resolve::{Guard, Lookups};
+pub use resolve::{Resolver, SystemResolver};
+use tokio::time::{Instant, timeout_at};
+use tower::{BoxError, util::MapFutureLayer};
 
 pub const USER_AGENT: &str = concat!("Errand/", env!("CARGO_PKG_VERSION"));
 
 /// Under the 5 s at which many servers close an idle connection.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(3);
-/// Under the usual deadline, so that a host which never answers is known to have been sent nothing.
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+const LONGEST_DIAL: Duration = Duration::from_secs(10);
+/// A dial gives up this long before the deadline, so that a host which never answers is known to have been sent nothing.
+const DIAL_MARGIN: Duration = Duration::from_millis(100);
 const MAX_TOKEN_ANSWER: usize = 1 << 20;
 
 tokio::task_local! {
-    /// Whether this task's request opened a connection, and so did not reuse one.
-    static DIALLED: Cell<bool>;
+    static SENDING: Sending;
 }
 
-pub trait Resolver: Send + Sync {
-    fn resolve(&self, host: &str) -> BoxFuture<'static, io::Result<Vec<IpAddr>>>;
+/// What the connector shares with the request that made it dial.
+struct Sending {
+    deadline: Instant,
+    /// If not, the request reused a connection.
+    has_dialled: Cell<bool>,
 }
-
-pub struct SystemResolver;
 
 pub struct Outbound {
     rules: Arc<AddressRules>,
-    resolver: Arc<dyn Resolver>,
+    lookups: Arc<Lookups>,
     shared: Mutex<HashMap<Reach, reqwest::Client>>,
 }
 
@@ -91,17 +92,10 @@ pub fn install_tls_provider() {
     let _ = rustls::crypto::ring::default_provider().install_default();
 }
 
-impl Resolver for SystemResolver {
-    fn resolve(&self, host: &str) -> BoxFuture<'static, io::Result<Vec<IpAddr>>> {
-        let host = host.to_owned();
-        Box::pin(async move { Ok(tokio::net::lookup_host((host, 0)).await?.map(|address| address.ip()).collect()) })
-    }
-}
-
 impl Outbound {
     pub fn new(rules: AddressRules, resolver: Arc<dyn Resolver>) -> Self {
         install_tls_provider();
-        Self { rules: Arc::new(rules), resolver, shared: Mutex::default() }
+        Self { rules: Arc::new(rules), lookups: Arc::new(Lookups::new(resolver)), shared: Mutex::default() }
     }
 
     pub fn rules(&self) -> &AddressRules {
@@ -116,7 +110,7 @@ impl Outbound {
         timeout: Duration,
     ) -> Result<Fetched, SendError> {
         let route = self.route(&request.uri().to_string(), &TlsMaterial::default())?;
-        tokio::time::timeout(timeout, route.send_http(request, limit)).await.unwrap_or(Err(SendError::TimedOut))
+        route.send_http(request, limit, timeout).await
     }
 
     pub(crate) fn route(&self, url: &str, tls: &TlsMaterial) -> Result<Route, SendError> {
@@ -133,13 +127,14 @@ impl Outbound {
     #[expect(clippy::disallowed_methods, reason = "this is the guarded client")]
     fn client(&self, reach: Reach, tls: TlsMaterial) -> Result<reqwest::Client, SendError> {
         let builder = reqwest::Client::builder()
-            .dns_resolver(Guard { rules: self.rules.clone(), resolver: self.resolver.clone(), reach })
-            .connector_layer(tower::util::MapResponseLayer::new(note_dialled))
+            .dns_resolver(Guard { rules: self.rules.clone(), lookups: self.lookups.clone(), reach })
+            .connector_layer(MapFutureLayer::new(dial))
+            // `deflate` is still read, but not asked for, since servers differ on what it means.
+            .default_headers(HeaderMap::from_iter([(header::ACCEPT_ENCODING, HeaderValue::from_static("gzip, br"))]))
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never())
             .no_proxy()
             .http1_title_case_headers()
-            .connect_timeout(CONNECT_TIMEOUT)
             .pool_idle_timeout(IDLE_TIMEOUT)
             .tls_certs_merge(tls.authorities);
         let builder = tls.identity.into_iter().fold(builder, reqwest::ClientBuilder::identity);
@@ -148,8 +143,12 @@ impl Outbound {
 }
 
 impl Route {
-    /// The caller sets the deadline.
-    pub async fn send(
+    pub async fn send(&self, request: Request, limit: usize, deadline: Instant) -> Result<Fetched, SendError> {
+        let sending = SENDING.scope(Sending { deadline, has_dialled: Cell::new(false) }, self.exchange(request, limit));
+        timeout_at(deadline, sending).await.unwrap_or(Err(SendError::TimedOut))
+    }
+
+    async fn exchange(
         &self,
         Request { method, url, headers, body }: Request,
         limit: usize,
@@ -160,9 +159,8 @@ impl Route {
         }
         let mut request = reqwest::Request::new(method, url);
         (*request.headers_mut(), *request.body_mut()) = (headers, body.map(Into::into));
-        let sending =
-            async { self.client.execute(request).await.map_err(|error| failure(error, !DIALLED.with(Cell::get))) };
-        let mut response = DIALLED.scope(Cell::new(false), sending).await?;
+        let is_reused = || SENDING.with(|sending| !sending.has_dialled.get());
+        let mut response = self.client.execute(request).await.map_err(|error| failure(error, is_reused()))?;
         let expected = response.content_length().unwrap_or(0);
         if expected > limit as u64 {
             return Err(SendError::TooLarge(limit));
@@ -177,11 +175,21 @@ impl Route {
         Ok(Fetched { status: response.status(), headers: std::mem::take(response.headers_mut()), body })
     }
 
-    async fn send_http(&self, request: http::Request<Vec<u8>>, limit: usize) -> Result<Fetched, SendError> {
+    async fn send_http(
+        &self,
+        request: http::Request<Vec<u8>>,
+        limit: usize,
+        timeout: Duration,
+    ) -> Result<Fetched, SendError> {
         let (http::request::Parts { method, uri, mut headers, .. }, body) = request.into_parts();
-        headers.insert(http::header::USER_AGENT, http::HeaderValue::from_static(USER_AGENT));
+        headers.insert(header::USER_AGENT, HeaderValue::from_static(USER_AGENT));
         let url = uri.to_string().parse().map_err(|_| AddressFault::Malformed)?;
-        self.send(Request { method, url, headers, body: (!body.is_empty()).then(|| body.into()) }, limit).await
+        self.send(
+            Request { method, url, headers, body: (!body.is_empty()).then(|| body.into()) },
+            limit,
+            Instant::now() + timeout,
+        )
+        .await
     }
 }
 
@@ -192,7 +200,8 @@ impl errand_auth::Transport for TokenRoute {
     async fn send(&self, request: http::Request<Vec<u8>>) -> Result<http::Response<Vec<u8>>, AuthError> {
         let sending = async {
             let route = self.0.clone().ok_or(AddressFault::Malformed)??;
-            route.send_http(request, MAX_TOKEN_ANSWER).await
+            // Each call that waits for the token has its own, shorter deadline.
+            route.send_http(request, MAX_TOKEN_ANSWER, Duration::from_secs(Endpoint::MAX_TIMEOUT_SECONDS.into())).await
         };
         let fetched = sending.await.map_err(|error| match error {
             SendError::Refused(fault) => AuthError::AddressRefused(fault.to_string()),
@@ -204,32 +213,13 @@ impl errand_auth::Transport for TokenRoute {
     }
 }
 
-/// Resolves names for the client, so that the addresses that are judged are the ones that are dialled.
-struct Guard {
-    rules: Arc<AddressRules>,
-    resolver: Arc<dyn Resolver>,
-    reach: Reach,
-}
-
-impl dns::Resolve for Guard {
-    fn resolve(&self, name: dns::Name) -> dns::Resolving {
-        let (resolving, rules, reach) = (self.resolver.resolve(name.as_str()), self.rules.clone(), self.reach);
-        Box::pin(async move {
-            let (permitted, refused): (Vec<_>, Vec<_>) =
-                resolving.await?.into_iter().partition(|ip| rules.permits(reach, *ip));
-            if permitted.is_empty() && !refused.is_empty() {
-                // The address itself would tell an admin about the operator's network.
-                return Err(AddressFault::NotPublic(format!("What {} resolves to", name.as_str())).into());
-            }
-            Ok(Box::new(permitted.into_iter().map(|ip| SocketAddr::new(ip, 0))) as dns::Addrs)
-        })
-    }
-}
-
-fn note_dialled<C>(connection: C) -> C {
+async fn dial<C>(dialling: impl Future<Output = Result<C, BoxError>>) -> Result<C, BoxError> {
+    let latest = Instant::now() + LONGEST_DIAL;
+    let deadline = SENDING.try_with(|sending| latest.min(sending.deadline - DIAL_MARGIN)).unwrap_or(latest);
+    let connection = timeout_at(deadline, dialling).await.map_err(|_| "the host did not answer in time")??;
     // A dial that loses the race to an idle connection ends in another task.
-    let _ = DIALLED.try_with(|dialled| dialled.set(true));
-    connection
+    let _ = SENDING.try_with(|sending| sending.has_dialled.set(true));
+    Ok(connection)
 }
 
 fn failure(error: reqwest::Error, stale: bool) -> SendError {
