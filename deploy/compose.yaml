@@ -12,12 +12,13 @@ services:
     depends_on:
       postgres: {condition: service_healthy}
     ports: ["127.0.0.1:8080:8080"]
+    # Any other setting, such as ERRAND_SMTP_URL, goes there too.
+    env_file: .env
     environment:
       DATABASE_URL: postgres://errand@postgres/errand
       PGPASSWORD: ${POSTGRES_PASSWORD:?make one with openssl rand -hex 16}
       ERRAND_SECRET_KEY: ${ERRAND_SECRET_KEY:?make one with openssl rand -base64 32}
       ERRAND_PUBLIC_URL: ${ERRAND_PUBLIC_URL:-http://127.0.0.1:8080}
-      ERRAND_ALLOW_HOSTS: ${ERRAND_ALLOW_HOSTS:-}
     cap_drop: [ALL]
     security_opt: ["no-new-privileges:true"]
 

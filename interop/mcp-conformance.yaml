@@ -1,4 +1,4 @@
-# What `cargo xtask conformance mcp` runs. docs/connect-an-agent.md says which scenarios do not apply, and why.
+# What `cargo xtask conformance mcp` runs. docs/testing.md says which scenarios do not apply, and why.
 
 scenarios:
   2025-06-18: [server-initialize, ping, tools-list, tools-call-simple-text, tools-call-error]
