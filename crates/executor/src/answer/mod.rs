@@ -89,11 +89,13 @@ impl AnswerPlan {
         let charset = content_type
             .and_then(|mime| encoding_rs::Encoding::for_label(mime.get_param(mime::CHARSET)?.as_str().as_bytes()));
         let text = charset.unwrap_or(encoding_rs::UTF_8).decode(&body).0.into_owned();
-        let as_xml = || (self.format == ResponseFormat::Xml).then(|| xml::to_json(&text)).flatten();
-        let skimmed = || {
-            let redactor = told_with.filter(|_| status.is_success() && text.len() >= WORTH_SKIMMING)?;
-            Skim { max_items: self.max_items, redactor }.parse(&text, &self.fields.paths(), &self.judge.paths(), 0)
-        };
+        let skim = told_with.filter(|_| status.is_success() && text.len() >= WORTH_SKIMMING).map(|redactor| {
+            let skim = Skim { max_items: self.max_items, redactor };
+            move |json: &str| skim.parse(json, &self.fields.paths(), &self.judge.paths(), 0)
+        });
+        let skimmed = || skim.as_ref()?(&text);
+        let skimmed_xml = || skim.as_ref()?(&xml::to_json_text(&text)?);
+        let as_xml = || (self.format == ResponseFormat::Xml).then(|| skimmed_xml().or_else(|| xml::to_json(&text)))?;
         let body = match text.trim() {
             "" => Value::Null,
             _ if self.is_action => Value::Null,

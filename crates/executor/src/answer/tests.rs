@@ -96,3 +96,19 @@ fn xml_becomes_json() {
         assert_eq!(xml::to_json(refused), None);
     }
 }
+
+#[test]
+fn a_skimmed_xml_answer_is_told_as_the_whole_one_is() {
+    let rows = String::from_iter((0..2_000).map(|n| format!(r#"<row id="{n}"><v>"{n}" &amp; é</v></row><gap/>"#)));
+    let (text, redactor) = (format!("<all>{rows}<last>1</last></all>"), Redactor::default());
+    for entries in ["", "all.last", "all.row[].v"] {
+        let plan = AnswerPlan { format: ResponseFormat::Xml, fields: fields(entries), ..AnswerPlan::default() };
+        let told = |skim: Option<&Redactor>| {
+            let fetched =
+                Fetched { status: http::StatusCode::OK, headers: HeaderMap::new(), body: text.clone().into() };
+            let start = Told::new(Outcome::Succeeded, None, String::new());
+            plan.read(fetched, skim).add_body(start, &plan, &redactor).result().to_string()
+        };
+        assert!(told(None).contains("all") && told(Some(&redactor)) == told(None), "{entries}");
+    }
+}

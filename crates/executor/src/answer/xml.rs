@@ -1,37 +1,58 @@
 //! An XML answer as JSON.
 
+use std::borrow::Cow;
+
 use errand_core::json::MAX_DEPTH;
+use indexmap::IndexMap;
 use roxmltree::{Document, Node};
-use serde_json::{Map, Value};
+use serde::{Serialize, Serializer, ser::SerializeMap};
+use serde_json::Value;
 
 /// None unless it is well-formed and of a sane depth. A DTD is refused, and entity tricks with it.
 pub fn to_json(text: &str) -> Option<Value> {
-    if !is_shallow(text) {
-        return None;
-    }
-    let document = Document::parse(text.trim_start()).ok()?;
-    let root = document.root_element();
-    Some(Value::from_iter([(root.tag_name().name(), element(root))]))
+    serde_json::to_value(Element(parse(text)?.root())).ok()
 }
 
-fn element(node: Node<'_, '_>) -> Value {
-    let text: String = node.children().filter(Node::is_text).filter_map(|child| child.text()).collect();
-    let mut members: Map<_, _> = node.attributes().map(|a| (format!("@{}", a.name()), a.value().into())).collect();
-    for child in node.children().filter(Node::is_element) {
-        // An element never becomes a list by itself, so a list here is from an earlier repeat.
-        match members.get_mut(child.tag_name().name()) {
-            Some(Value::Array(repeats)) => repeats.push(element(child)),
-            Some(first) => *first = Value::Array(vec![first.take(), element(child)]),
-            None => drop(members.insert(child.tag_name().name().to_owned(), element(child))),
+/// The same as text, which takes a fraction of the memory and can be skimmed.
+pub(super) fn to_json_text(text: &str) -> Option<String> {
+    serde_json::to_string(&Element(parse(text)?.root())).ok()
+}
+
+fn parse(text: &str) -> Option<Document<'_>> {
+    is_shallow(text).then(|| Document::parse(text.trim_start()).ok())?
+}
+
+struct Element<'a>(Node<'a, 'a>);
+
+impl Serialize for Element<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Self(node) = self;
+        let (mut text, mut children) = (Cow::Borrowed(""), IndexMap::<&str, Vec<Self>>::new());
+        for child in node.children() {
+            if child.is_element() {
+                children.entry(child.tag_name().name()).or_default().push(Self(child));
+            } else if child.is_text() {
+                text += child.text().unwrap_or_default();
+            }
         }
+        if children.is_empty() && node.attributes().len() == 0 {
+            return serializer.serialize_str(&text);
+        }
+        let mut members = serializer.serialize_map(None)?;
+        for attribute in node.attributes() {
+            members.serialize_entry(&format_args!("@{}", attribute.name()), attribute.value())?;
+        }
+        for (name, repeats) in &children {
+            match &repeats[..] {
+                [only] => members.serialize_entry(name, only)?,
+                _ => members.serialize_entry(name, repeats)?,
+            }
+        }
+        if !text.trim().is_empty() {
+            members.serialize_entry("#text", text.trim())?;
+        }
+        members.end()
     }
-    if members.is_empty() {
-        return text.into();
-    }
-    if !text.trim().is_empty() {
-        members.insert("#text".to_owned(), text.trim().into());
-    }
-    members.into()
 }
 
 /// The parser recurses, so the depth is counted first. Each element can be two levels of JSON.
