@@ -96,10 +96,23 @@ fn example(name: &str, rule: &Rule, text: Option<&str>) -> Value {
         ParameterType::Object => examples(&rule.properties, text).into(),
         ParameterType::String => match (text, declared.format.as_deref().unwrap_or(name)) {
             (Some(text), _) => json!(text),
+            _ if let Some(given) = example_in(&declared.description) => json!(given),
             (_, "date-time") => json!("2027-01-31T09:30:00Z"),
             (_, hint) if hint.split('_').any(|word| word == "date") => json!("2027-01-31"),
             (_, hint) if hint.contains("email") => json!("name@example.com"),
             _ => json!(format!("example_{name}")),
         },
     }
+}
+
+/// The one word with which a description such as `On the letter, such as POL-1001.` ends.
+fn example_in(description: &str) -> Option<&str> {
+    let (_, rest) = description.split_once("Such as ").or_else(|| description.split_once("such as "))?;
+    Some(rest.trim_end_matches('.')).filter(|word| !word.is_empty() && !word.contains(char::is_whitespace))
+}
+
+#[test]
+fn a_description_may_give_the_example() {
+    let descriptions = ["Such as POL-1001", "On the letter, such as a@b.example.", "Such as a date", "The id"];
+    assert_eq!(descriptions.map(example_in), [Some("POL-1001"), Some("a@b.example"), None, None]);
 }

@@ -117,7 +117,7 @@ impl Change<'_> {
         let sql = "UPDATE agents SET live_version = $3 WHERE firm_id = $1 AND id = $2 RETURNING name";
         let query = sqlx::query_scalar(sql).bind(self.actor.firm).bind(agent).bind(number);
         let name: String = query.fetch_one(&mut *self.transaction).await?;
-        self.note("rolled the agent", format!("{name} to version {number}"));
+        self.note("rolled back the agent", format!("{name} to version {number}"));
         Ok(())
     }
 

@@ -43,7 +43,7 @@ impl Store {
         }
         if erased > 0 {
             // The trail is kept for ever, and a conversation's id may name a person.
-            audit::note(&mut *transaction, actor, "erased the conversation", &format!("of call {after}")).await?;
+            audit::note(&mut *transaction, actor, "erased the conversation of call", &after.to_string()).await?;
         }
         transaction.commit().await?;
         Ok(erased)

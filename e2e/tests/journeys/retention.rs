@@ -32,6 +32,6 @@ async fn an_admin_shortens_the_period_and_erases_a_conversation() {
     admin.sees("No call is recorded under this conversation id.").await;
     admin.fill("Conversation id", "c <77>").await;
     admin.press("Erase conversation").await;
-    admin.sees("Erased the data of 1 call.").await;
+    admin.sees("Erased the data of 1 call in").await;
     assert_eq!(stage.record_of(&call).await["arguments"], json!({}));
 }

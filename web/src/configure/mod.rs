@@ -1,6 +1,7 @@
 //! Every change to a firm's configuration, from a form or a manifest: edit, validate and save in one transaction.
 
 mod checks;
+mod trail;
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -82,6 +83,7 @@ impl App {
         let checked =
             tokio::task::block_in_place(|| checks::check(&before, &mut after, &live, self.executor.outbound()))?;
         change.save(&before, &after.drafts).await?;
+        trail::of_endpoints(&before, &after.drafts).into_iter().for_each(|(action, names)| change.note(action, names));
         for (binding, name, value) in &checked.new_secrets {
             change.put_secret(binding, name, value).await?;
         }

@@ -197,3 +197,19 @@ async fn applying_warns_of_a_parameter_that_nothing_sends() {
     assert_eq!(warnings.as_array().unwrap().len(), 1, "{warnings}");
     assert!(warnings[0]["message"].as_str().unwrap().contains("`amount`"));
 }
+
+#[tokio::test]
+async fn a_change_names_its_endpoints_and_any_approval_that_it_turns_off() {
+    let stage = live("endpoints: [{name: same}, {name: gone}, {name: moved}, {tool: {require_approval: true}}]").await;
+    let applied =
+        stage.apply("endpoints: [{name: same}, {name: moved, path: /b}, {}, {name: x}, {name: y}]").await.ok();
+    let line = |change: &serde_json::Value| ["action", "subject"].map(|key| change[key].as_str().unwrap()).join(" ");
+    let lines = Vec::from_iter(applied["changes"].as_array().unwrap().iter().map(line));
+    let expected = [
+        "changed the endpoint moved in api",
+        "turned off human approval for t in api",
+        "added the endpoint x, y in api",
+        "deleted the endpoint gone in api",
+    ];
+    assert_eq!(lines[2..], expected);
+}

@@ -63,7 +63,7 @@ impl XmlBody {
 
     pub(super) fn nil(&mut self, ending: Ending) -> Result<(), Refusal> {
         self.nil_at = (self.place == Place::Text && self.text.ends_with('>')).then_some(self.text.len());
-        self.output("", ending)
+        if ending == Ending::Raw { Ok(()) } else { self.output("", ending) }
     }
 
     pub(super) fn output(&mut self, text: &str, ending: Ending) -> Result<(), Refusal> {

@@ -91,6 +91,7 @@ fn xml_drops_a_plain_element_whose_value_was_left_out() {
             ),
             ("<a><b><c/>{{ v }}</b><d>>{{ v }}</d></a>", "<a><b><c/></b><d>></d></a>"),
             ("<a>{{ v }}</a>", "<a></a>"),
+            ("<a {{ v | raw }}><b>{{ v | raw }}</b></a>", "<a ></a>"),
         ],
     );
 }

@@ -1,5 +1,7 @@
 //! What promoting a draft, or going back to a version, would change, in plain words.
 
+use std::collections::HashMap;
+
 use errand_core::{
     configuration::Snapshot,
     manifest::{Action, Endpoint, Integration},
@@ -31,13 +33,17 @@ pub enum Verb {
 pub fn between(live: Option<&Snapshot>, next: &Snapshot, is_admin: bool) -> Vec<Change> {
     let mut changes = Changes(Vec::new());
     let (tool_form, endpoint_form, action_form) = (shapes::tool(), shapes::endpoint(), shapes::action());
-    changes.of("Tool", live.map(tools), tools(next), new_tool, |(old_home, old), (home, new)| {
+    let next_tools = tools(next);
+    let live_tools = live.map(|live| under_new_names(tools(live), &next_tools));
+    changes.of("Tool", live_tools, next_tools, new_tool, |(old_home, old), (home, new)| {
         if same_endpoint(old, new) && old_home.base_url == home.base_url {
             return Vec::new();
         }
+        let old_name = old.tool_name().filter(|name| Some(*name) != new.tool_name());
         let (old, new) = (json!(old), json!(new));
         let mut found = compare(&tool_form, &old["tool"], &new["tool"]);
         found.retain(|difference| !difference.sentence.starts_with("Tool name"));
+        found.extend(old_name.map(|name| Difference::new(format!("It is renamed from `{name}`."))));
         found.extend(compare(&endpoint_form, &old, &new));
         if old_home.base_url != home.base_url && old_home.name != home.name {
             found.push(Difference::new(format!("It now goes to `{}`, not `{}`.", home.name, old_home.name)));
@@ -122,7 +128,25 @@ impl Changes {
     }
 }
 
-fn tools(snapshot: &Snapshot) -> IndexMap<String, (&Integration, &Endpoint)> {
+type Tools<'a> = IndexMap<String, (&'a Integration, &'a Endpoint)>;
+
+/// A tool that has gone is taken to be renamed if a new one sends the same request.
+fn under_new_names<'a>(mut old: Tools<'a>, new: &Tools<'_>) -> Tools<'a> {
+    let sends =
+        |(home, endpoint): &(&Integration, &Endpoint)| (home.name.clone(), endpoint.method, endpoint.path.clone());
+    let gone = old.iter().filter(|(name, _)| !new.contains_key(*name));
+    let mut gone: HashMap<_, _> = gone.map(|(name, tool)| (sends(tool), name.clone())).collect();
+    for (name, tool) in new {
+        if !old.contains_key(name)
+            && let Some(renamed) = gone.remove(&sends(tool)).and_then(|was| old.swap_remove(&was))
+        {
+            old.insert(name.clone(), renamed);
+        }
+    }
+    old
+}
+
+fn tools(snapshot: &Snapshot) -> Tools<'_> {
     let integrations = snapshot.integrations.iter().map(|stored| &stored.value);
     integrations.flat_map(|home| home.tools().map(move |(name, endpoint, _)| (name.into(), (home, endpoint)))).collect()
 }
@@ -187,6 +211,12 @@ agents:
         let live = snapshot(MANIFEST);
         let next = snapshot(&edits.iter().fold(MANIFEST.to_owned(), |yaml, (from, to)| yaml.replace(from, to)));
         assert!(between(Some(&live), &live, true).is_empty());
+        let renamed =
+            snapshot(&MANIFEST.replace("[old,", "[older,").replace("/old, tool: {", "/old, tool: {name: older, "));
+        let [Change { verb: Verb::Changed, differences, .. }] = &between(Some(&live), &renamed, true)[..] else {
+            panic!("a rename is one change")
+        };
+        assert_eq!(differences[0].sentence, "It is renamed from `old`.");
         let mut lines = Vec::new();
         for Change { verb, name, differences, .. } in between(Some(&live), &next, false) {
             for Difference { sentence, before, after } in differences {

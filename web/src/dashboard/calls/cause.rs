@@ -35,7 +35,7 @@ const PARAMETERS: Place = Place::Tool("parameters", "Parameters");
 const BODY: Place = Place::Endpoint("body", "Body template");
 
 pub fn of(record: &Record, drafts: &Configuration) -> Option<Cause> {
-    let (call, reason) = (&record.summary, record.summary.reason?);
+    let (call, reason) = (&record.summary, record.summary.reason.filter(|_| !record.detail.erased)?);
     let has_body = record.detail.attempts.last().is_some_and(|attempt| attempt.request.body.is_some());
     let (title, advice, place) = explain(reason, call.status, has_body);
     let is_said_to_agent = matches!(reason, Reason::InvalidArguments | Reason::Refused | Reason::Declined);

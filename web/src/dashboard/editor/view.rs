@@ -89,7 +89,7 @@ impl Editor {
                 }
                 Kind::Field(Control::Secret { .. }) => {
                     is_set = self.kept_secrets.contains(name);
-                    placeholder = if is_set { "Saved. Leave empty to keep it." } else { placeholder };
+                    placeholder = if is_set { "Set. Leave empty to keep it." } else { placeholder };
                     if !text.trim().is_empty() {
                         notes.flag = Some("Enter this again: a secret is never sent back to the browser.".into());
                     }

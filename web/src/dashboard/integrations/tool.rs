@@ -45,14 +45,17 @@ async fn edit(visit: Visit, Path((id, name)): Named, form: Option<Form>) -> Page
     let (integration, endpoint) = (&frame.home.value, frame.endpoint);
     let mut editor = Editor::new(shapes::tool(), &first_shown(integration, endpoint));
     if let Some(typed) = editor.receive::<Tool>(form) {
-        let (stamp, mut has_remarks) = (editor.stamp.clone(), false);
+        let (stamp, mut has_remarks, mut policies_followed) = (editor.stamp.clone(), false, false);
         let saving = editor.save(&visit, |edit| {
             let (index, number) = locate(&edit.drafts, id, &name)?;
             let integration = &edit.drafts.integrations[index].value;
             stamp.check(&first_shown(integration, &integration.endpoints[number]))?;
             let edited = with_tool(integration, &integration.endpoints[number], typed);
             has_remarks = !unsent(integration, &edited).is_empty() || !warnings(&edited).is_empty();
-            Ok(replace(&mut edit.drafts, (index, number), edited, frame.is_tool_live).key("tool"))
+            let policies = edit.drafts.policies.clone();
+            let place = replace(&mut edit.drafts, (index, number), edited, frame.is_tool_live);
+            policies_followed = policies != edit.drafts.policies;
+            Ok(place.key("tool"))
         });
         if saving.await? {
             let (message, next) = match (has_remarks, &endpoint.tool) {
@@ -60,7 +63,8 @@ async fn edit(visit: Visit, Path((id, name)): Named, form: Option<Form>) -> Page
                 (false, Some(_)) => ("Tool saved.", "tool"),
                 (false, None) => ("Tool saved. Try it, then give it to an agent.", "test"),
             };
-            return visit.done(message, &format!("{}/{next}", frame.url)).await;
+            let also = if policies_followed { " The policies that named it now use its new name too." } else { "" };
+            return visit.done(format!("{message}{also}"), &format!("{}/{next}", frame.url)).await;
         }
     }
     let so_far = editor.so_far().map(|typed| with_tool(integration, endpoint, typed));

@@ -62,7 +62,8 @@ async fn erase(Admin(visit): Admin, Posted(mut form): Posted) -> PageResult {
     } else {
         match visit.app.executor.erase_conversation(&visit.actor, form.get("conversation")).await {
             Ok(calls) => {
-                return visit.done(format!("Erased the data of {}.", words::counted(calls, "call")), HERE).await;
+                let (calls, name) = (words::counted(calls, "call"), form.get("conversation"));
+                return visit.done(format!("Erased the data of {calls} in {name}."), HERE).await;
             }
             Err(EraseError::Store(error) | EraseError::Decide(DecideError::Store(error))) => return Err(error.into()),
             Err(EraseError::Decide(_)) => return Err(PageError::Unavailable),

@@ -146,7 +146,11 @@ pub fn action() -> Vec<Part> {
     vec![Part::section(
         "Action",
         vec![
-            Part::line("label", "Label").required().example("Check an order").span(6),
+            Part::line("label", "Label")
+                .required()
+                .example("Check an order")
+                .hint("The agent sees it in snake case, as `check_an_order`.")
+                .span(6),
             Part::choice("method", "What it does", &methods).span(6),
             description(),
             Part::line("url", "URL").required().code().example("https://hooks.example.com/orders/lookup"),
@@ -157,7 +161,7 @@ pub fn action() -> Vec<Part> {
                 Layout::Objects,
                 vec![
                     Part::line("name", "Name").required().code().example("order_number").span(4),
-                    Part::text("description", "Description", 1).example("On the receipt").span(6),
+                    Part::text("description", "Description", 1).example("What to ask for").span(6),
                     Part::tick("required", "Required").span(2),
                 ],
             )
