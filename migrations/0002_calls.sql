@@ -67,9 +67,11 @@ CREATE TABLE call_blocks (
     -- A Bloom filter of the calls' words and facets. With none, the block matches every search.
     terms bigint[],
     ids uuid[] NOT NULL,
+    -- For each of those calls, a few bits of each facet.
+    marks bigint[] NOT NULL,
     PRIMARY KEY (firm_id, last_id)
 );
-ALTER TABLE call_blocks ALTER terms SET STORAGE MAIN, ALTER ids SET STORAGE EXTERNAL;
+ALTER TABLE call_blocks ALTER terms SET STORAGE MAIN, ALTER ids SET STORAGE EXTERNAL, ALTER marks SET STORAGE EXTERNAL;
 
 -- Tallies of one tool's calls in a bucket of `step` seconds, for as long as a chart can show them.
 CREATE TABLE call_stats (

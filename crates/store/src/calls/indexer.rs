@@ -35,9 +35,10 @@ pub(super) struct Queued<'a> {
 #[derive(Default)]
 struct Block {
     ids: Vec<Uuid>,
+    marks: Vec<i64>,
     terms: HashSet<u64>,
-    /// Most calls repeat another's facets, whose terms need not be worked out again.
-    facets: HashSet<u64>,
+    /// Most calls repeat another's facets, whose terms and mark need not be worked out again.
+    facets: HashMap<u64, i64>,
 }
 
 impl Store {
@@ -111,7 +112,7 @@ async fn index_a_round(database: &mut PgConnection) -> Result<i64> {
     );
     let mut rows = sqlx::query(AssertSqlSafe(sql)).bind(ROUND_CALLS).fetch(&mut *database);
     let (mut closed, mut filling, mut rollup) = (Vec::new(), HashMap::<Uuid, Block>::default(), Rollup::default());
-    let close = |(firm, block): (Uuid, Block)| (firm, terms::filter(block.terms.into_iter()), block.ids);
+    let close = |(firm, block): (Uuid, Block)| (firm, terms::filter(block.terms.into_iter()), block.ids, block.marks);
     while let Some(row) = rows.try_next().await? {
         let call = Queued::read(&row)?;
         rollup.count(&call);
@@ -127,13 +128,14 @@ async fn index_a_round(database: &mut PgConnection) -> Result<i64> {
     closed.extend(filling.into_iter().map(close));
     for blocks in closed.chunks(200) {
         let mut insert = QueryBuilder::new("INSERT INTO call_blocks ");
-        insert.push_values(blocks, |mut row, (firm, terms, ids)| {
-            row.push_bind(firm).push_bind(ids.iter().min()).push_bind(ids.iter().max()).push_bind(terms).push_bind(ids);
+        insert.push_values(blocks, |mut row, (firm, terms, ids, marks)| {
+            row.push_bind(firm).push_bind(ids.iter().min()).push_bind(ids.iter().max());
+            row.push_bind(terms).push_bind(ids).push_bind(marks);
         });
         insert.build().persistent(false).execute(&mut *database).await?;
     }
     rollup.add_to_stored(database).await?;
-    Ok(closed.iter().map(|(_, _, ids)| ids.len() as i64).sum())
+    Ok(closed.iter().map(|(_, _, ids, _)| ids.len() as i64).sum())
 }
 
 impl<'a> Queued<'a> {
@@ -163,8 +165,11 @@ impl Block {
         self.terms.extend(words(text));
         let (what, how, channel) = ([Some(tool), integration], [reason, status, Some(outcome)], Some(channel));
         let all = [what[0], what[1], how[0], how[1], how[2], agent, channel];
-        if self.facets.insert(whole(&all.map(Option::unwrap_or_default))) {
-            self.terms.extend(Facets { what, agent, how, channel }.terms());
-        }
+        let mark = self.facets.entry(whole(&all.map(Option::unwrap_or_default))).or_insert_with(|| {
+            let facets = Facets { what, agent, how, channel };
+            self.terms.extend(facets.terms());
+            facets.mark()
+        });
+        self.marks.push(*mark);
     }
 }

@@ -78,7 +78,7 @@ impl Store {
             .await?;
         let mut query = filter.select(SUMMARY, firm);
         let mut searched_to = None;
-        if filter.phrase().is_some() || (filter.conversation_id.is_none() && !filter.facets().is_empty()) {
+        if filter.phrase().is_some() || (filter.conversation_id.is_none() && filter.facets().1 != 0) {
             let mut search =
                 Search { database: &mut database, firm, filter, wanted: limit + 1, found: BTreeSet::new() };
             searched_to = search.run().await?;
@@ -146,17 +146,23 @@ impl Search<'_> {
         }
     }
 
-    /// Each block's last id and its calls, newest first.
+    /// Each block's last id and those of its calls that may match, newest first.
     async fn blocks_below(&mut self, below: Uuid) -> Result<Vec<(Uuid, Vec<Uuid>)>> {
         let (filter, mut query) =
-            (self.filter, QueryBuilder::new("SELECT last_id, ids FROM call_blocks WHERE firm_id = "));
+            (self.filter, QueryBuilder::new("SELECT last_id, ids, marks FROM call_blocks WHERE firm_id = "));
         query.push_bind(self.firm).push(" AND last_id < ").push_bind(below);
         filter.restrict_time(&mut query, "first_id", "last_id");
-        for term in filter.phrase().into_iter().flatten().take(MAX_PROBES).chain(filter.facets()) {
+        let (facets, wanted) = filter.facets();
+        for term in filter.phrase().into_iter().flatten().take(MAX_PROBES).chain(facets) {
             terms::must_have(&mut query, term);
         }
         query.push(format_args!(" ORDER BY last_id DESC LIMIT {BLOCKS_AT_ONCE}"));
-        Ok(query.build_query_as().persistent(false).fetch_all(&mut *self.database).await?)
+        let blocks = query.build_query_as().persistent(false).fetch_all(&mut *self.database).await?;
+        let narrowed = |(last_id, ids, marks): (Uuid, Vec<Uuid>, Vec<i64>)| {
+            let marked = ids.into_iter().zip(marks).filter(|(_, mark)| terms::may_match(*mark, wanted));
+            (last_id, marked.map(|(id, _)| id).collect())
+        };
+        Ok(blocks.into_iter().map(narrowed).collect())
     }
 
     async fn try_calls(&mut self, ids: Vec<Uuid>) -> Result<()> {
@@ -218,7 +224,8 @@ impl CallFilter {
         Some(words::words(&serde_json::Value::from(text).to_string()).collect())
     }
 
-    fn facets(&self) -> Vec<u64> {
+    /// Their terms and their mark.
+    fn facets(&self) -> (Vec<u64>, i64) {
         let status = self.status.map(|status| status.to_string());
         let facets = terms::Facets {
             what: [self.tool.as_deref(), self.integration.as_deref()],
@@ -226,7 +233,7 @@ impl CallFilter {
             how: [self.reason.map(Reason::as_str), status.as_deref(), self.outcome.map(Outcome::as_str)],
             channel: self.channel.map(Channel::as_str),
         };
-        facets.terms()
+        (facets.terms(), facets.mark())
     }
 }
 
@@ -237,8 +244,7 @@ fn restrict_to(query: &mut QueryBuilder<Postgres>, ids: Vec<Uuid>) {
         .push_bind(ids.iter().min().copied())
         .push(" AND ")
         .push_bind(ids.iter().max().copied());
-    // The subquery hides the ids from the planner, which would estimate each one for each partition.
-    query.push(" AND id = ANY ((SELECT ").push_bind(ids).push(")::uuid[])");
+    query.push(" AND id = ANY (").push_bind(ids).push(")");
 }
 
 fn longest_ascii_word(text: &str) -> Option<String> {

@@ -36,6 +36,18 @@ impl Facets<'_> {
         // The first stands for no filter at all.
         terms.split_off(1)
     }
+
+    /// Nine bits for each facet, which are zero only if it is not given. They tell a block's calls apart, so that a
+    /// search for a rare kind need not read all of them.
+    pub fn mark(&self) -> i64 {
+        let all = self.what.into_iter().chain(self.how).chain([self.agent, self.channel]);
+        all.fold(0, |mark, facet| mark << 9 | facet.map_or(0, |facet| (whole(&[facet]) % 511 + 1) as i64))
+    }
+}
+
+/// Whether a call with this mark may have every facet that `wanted` gives.
+pub(super) fn may_match(mark: i64, wanted: i64) -> bool {
+    (0..7).map(|facet| 511 << (facet * 9)).all(|bits| wanted & bits == 0 || wanted & bits == mark & bits)
 }
 
 /// A Bloom filter in which a term sets a few bits of one 64-bit lane, so that SQL can test it with one subscript.
@@ -63,4 +75,13 @@ fn bits(term: u64) -> i64 {
 
 fn or_any<'a>(values: &[Option<&'a str>]) -> impl Iterator<Item = &'a str> {
     ["*"].into_iter().chain(values.iter().flatten().copied())
+}
+
+#[test]
+fn a_mark_matches_the_facets_that_a_filter_gives() {
+    let of =
+        |tool, outcome| Facets { what: [tool, None], agent: None, how: [None, None, outcome], channel: None }.mark();
+    let call = of(Some("refund"), Some("unknown"));
+    let filters = [of(None, None), of(Some("refund"), None), call, of(None, Some("failed")), of(Some("unknown"), None)];
+    assert_eq!(filters.map(|wanted| may_match(call, wanted)), [true, true, true, false, false]);
 }
