@@ -69,8 +69,8 @@ impl<'a> ToolIndex<'a> {
     }
 }
 
-/// `index` has the drafts. A list of names, or of exceptions, may also keep some that only `live` has, so that one policy can cover a tool
-/// under both its names until the rename is promoted.
+/// `index` has the drafts. A list of names, or of exceptions, may also keep some that only `live` has, so that one
+/// policy can cover a tool under both its names until the rename is promoted.
 pub fn policy(
     stored: &Stored<Policy>,
     index: &ToolIndex<'_>,

@@ -189,9 +189,10 @@ impl<'a> Draft<'_, 'a> {
 fn description(found: &Found<'_>, listing: &Operation) -> String {
     let detail = prose::summary(found.operation.text("description"), 800);
     let mut text = if listing.deprecated { "Deprecated.".to_owned() } else { String::new() };
-    if listing.summary.is_empty() && detail.is_empty() {
+    let summary = listing.summary.trim_end_matches(['.', '…']);
+    if summary.is_empty() && detail.is_empty() {
         prose::append(&mut text, &format!("Calls {} {}.", listing.method, listing.path));
-    } else if !detail.starts_with(listing.summary.trim_end_matches(['.', '…'])) {
+    } else if !detail.starts_with(summary) {
         prose::append(&mut text, &listing.summary);
     }
     prose::append(&mut text, &detail);

@@ -245,3 +245,9 @@ fn other_documents_are_named_for_what_they_are() {
         assert!(refusal(text).contains(words), "{text}: {}", refusal(text));
     }
 }
+
+#[test]
+fn a_summary_of_dots_counts_as_none() {
+    let import = imported(&document(json!({"/a": {"get": {"summary": "..."}}}), json!({})).to_string());
+    assert_eq!(manifest(&import)["endpoints"][0]["tool"]["description"], "Calls GET /a.");
+}
