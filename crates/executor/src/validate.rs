@@ -14,7 +14,7 @@ use errand_core::{
 use crate::{
     catalog::Connection,
     outbound::Outbound,
-    plan::{Plan, Source, unsent},
+    plan::{Plan, Source},
 };
 
 /// `at` is its place in the manifest.
@@ -41,8 +41,7 @@ pub fn validate_credentials(
     outbound: &Outbound,
     at: &Place,
 ) -> Option<Fault> {
-    let source = Source::of_integration(&Stored::new(integration.with_endpoints(Vec::new())), at, &mut Vec::new());
-    let unusable = Connection::new(&source, secrets, Vec::new(), outbound).err()?;
+    let unusable = Connection::new(&Source::unsaved(integration), secrets, Vec::new(), outbound).err()?;
     Some(at.key(unusable.key).fault(unusable.message))
 }
 
@@ -50,9 +49,10 @@ pub fn validate_credentials(
 pub fn manifest_warnings(manifest: &Manifest) -> Vec<Fault> {
     let mut warnings = errand_core::providers::manifest_warnings(manifest);
     for (index, integration) in manifest.integrations.iter().enumerate() {
+        let source = Source::unsaved(integration);
         for (number, endpoint) in integration.endpoints.iter().enumerate() {
             let at = Place::root().item("integrations", index).item("endpoints", number);
-            warnings.extend(unsent(integration, endpoint).into_iter().map(|name| {
+            warnings.extend(source.unsent(endpoint).into_iter().map(|name| {
                 at.fault(format_args!(
                     "Nothing sends the parameter `{name}`. Use it in the path, body or headers, or set `body_from_parameters`."
                 ))

@@ -4,7 +4,6 @@ use std::{sync::Arc, time::Duration};
 
 use errand_core::{
     arguments::Parameters,
-    configuration::Stored,
     fault::{Fault, Place},
     manifest::{ContentFormat, Endpoint, Integration, Method, Parameter, ResponseFormat, Tool},
 };
@@ -27,21 +26,25 @@ pub struct Usage {
 
 /// As far as the templates compile.
 pub fn usage(integration: &Integration, endpoint: &Endpoint) -> Usage {
-    let (at, faults) = (Place::root(), &mut Vec::new());
-    let source = Source::of_integration(&Stored::new(integration.with_endpoints(Vec::new())), &at, faults);
-    Templates::new(Compiler { source: &source, parameters: None, faults }, endpoint, &at).usage(endpoint)
+    Source::unsaved(integration).usage(endpoint)
 }
 
 /// The tool's parameters that no part of the request carries.
 pub fn unsent<'a>(integration: &Integration, endpoint: &'a Endpoint) -> Vec<&'a str> {
-    let Some(tool) = endpoint.tool.as_ref().filter(|_| !sends_the_rest(endpoint)) else { return Vec::new() };
-    let named = usage(integration, endpoint).named;
-    tool.parameters
-        .iter()
-        .map(|parameter| &parameter.name)
-        .filter(|name| !named.contains(name))
-        .map(String::as_str)
-        .collect()
+    Source::unsaved(integration).unsent(endpoint)
+}
+
+impl Source {
+    pub fn unsent<'a>(&self, endpoint: &'a Endpoint) -> Vec<&'a str> {
+        let Some(tool) = endpoint.tool.as_ref().filter(|_| !sends_the_rest(endpoint)) else { return Vec::new() };
+        let (names, named) = (tool.parameters.iter().map(|parameter| &parameter.name), self.usage(endpoint).named);
+        names.filter(|name| !named.contains(name)).map(String::as_str).collect()
+    }
+
+    fn usage(&self, endpoint: &Endpoint) -> Usage {
+        let compiler = Compiler { source: self, parameters: None, faults: &mut Vec::new() };
+        Templates::new(compiler, endpoint, &Place::root()).usage(endpoint)
+    }
 }
 
 fn sends_the_rest(endpoint: &Endpoint) -> bool {

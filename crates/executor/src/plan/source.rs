@@ -43,6 +43,11 @@ pub(super) struct Compiler<'a> {
 }
 
 impl Source {
+    /// For looking at an integration, whose faults are reported elsewhere.
+    pub fn unsaved(integration: &Integration) -> Self {
+        Self::of_integration(&Stored::new(integration.with_endpoints(Vec::new())), &Place::root(), &mut Vec::new())
+    }
+
     pub fn of_integration(
         Stored { id, value: integration }: &Stored<Integration>,
         at: &Place,
