@@ -42,13 +42,17 @@ pub fn path_output(name: &str) -> String {
     format!("{{{{{name}}}}}")
 }
 
-/// Keeps each value that stands between single quotes, as in OData's `Users('…')`, from closing them.
+/// Keeps each value that stands between quotes, as in OData's `Users('…')`, from closing them.
 pub fn with_quotes_kept(path: &str) -> String {
-    let mut is_quoted = false;
+    let mut open_quote = None;
     let kept = |piece: &str| {
-        is_quoted ^= piece.matches('\'').count() % 2 == 1;
-        match piece.strip_suffix("}}").filter(|_| is_quoted) {
-            Some(open) => format!("{}|odata_escape}}}}", open.trim_end()),
+        for quote in percent_encoding::percent_decode_str(piece).filter(|byte| b"'\"".contains(byte)) {
+            open_quote = open_quote.map_or(Some(quote), |open| (open != quote).then_some(open));
+        }
+        match piece.strip_suffix("}}").zip(open_quote) {
+            Some((output, b'\'')) => format!("{}|odata_escape}}}}", output.trim_end()),
+            // Languages with double quotes escape them with a backslash, as SOQL does.
+            Some((output, _)) => format!("{}|soql_escape}}}}", output.trim_end()),
             None => piece.to_owned(),
         }
     };

@@ -83,7 +83,12 @@ impl Template {
 
     /// Finds outputs with which an argument could close the quotes of a query language.
     pub fn unescaped_between_quotes(&self) -> Vec<Problem> {
-        error::locate_all(analysis::unescaped_between_quotes(&self.outline, &self.facts), &self.source)
+        error::locate_all(analysis::unescaped_between_quotes(&self.outline, &self.facts, false), &self.source)
+    }
+
+    /// The same for a piece of a URL, in which a quote may be percent-encoded.
+    pub fn unescaped_between_quotes_of_url(&self) -> Vec<Problem> {
+        error::locate_all(analysis::unescaped_between_quotes(&self.outline, &self.facts, true), &self.source)
     }
 
     pub fn render(&self, scope: &Scope<'_>) -> Result<Rendered, RenderError> {

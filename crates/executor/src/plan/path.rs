@@ -61,9 +61,10 @@ impl Compiler<'_> {
         let segments = segments.into_iter().map(&mut compile).collect::<Option<Vec<_>>>()?;
         let query = compile(query)?;
         // The API decodes a path before it reads a key such as `Users('…')`, so encoding does not keep a quote in.
-        if let Some(whole) = path.contains(['\'', '"']).then(|| Template::compile(path, Escaping::Text).ok()).flatten()
+        if path.contains(['\'', '"', '%'])
+            && let Ok(whole) = Template::compile(path, Escaping::Text)
         {
-            self.faults.extend(whole.unescaped_between_quotes().into_iter().map(|problem| at.fault(problem)));
+            self.faults.extend(whole.unescaped_between_quotes_of_url().into_iter().map(|problem| at.fault(problem)));
         }
         // A faulty Base URL is reported by the address check. The path is still worth checking.
         let mut address = Address::fixed(&self.source.base_url).or_else(|| Address::fixed("https://invalid"))?;

@@ -128,6 +128,12 @@ fn a_refusal_names_its_cause() {
 
 #[test]
 fn a_value_between_quotes_in_a_path_is_escaped() {
-    let import = imported(r#"curl "https://api.shop.com/Users('{name}')/Orders/{order}""#);
-    assert_eq!(import.integration.endpoints[0].path, "/Users('{{name|odata_escape}}')/Orders/{{order}}");
+    for (written, path) in [
+        ("/Users('{name}')/Orders/{order}", "/Users('{{name|odata_escape}}')/Orders/{{order}}"),
+        ("/Users(%27{name}%27)/Orders/{order}", "/Users('{{name|odata_escape}}')/Orders/{{order}}"),
+        ("/find/%22it's{name}%22/{order}", "/find/%22it's{{name|soql_escape}}%22/{{order}}"),
+    ] {
+        let import = imported(&format!(r#"curl "https://api.shop.com{written}""#));
+        assert_eq!(import.integration.endpoints[0].path, path);
+    }
 }

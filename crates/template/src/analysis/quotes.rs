@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use percent_encoding::percent_decode_str;
+
 use super::{Facts, Outline, Part};
 use crate::error::Fault;
 
@@ -14,14 +16,16 @@ const IN_DOUBLE: Places = 4;
 const MESSAGE: &str = "an argument between quotes could close them and change the query; \
                        end this output with `| soql_escape` or `| odata_escape`, or with `| raw` to send it as it is";
 
-pub fn unescaped_between_quotes(outline: &Outline, facts: &Facts) -> Vec<Fault> {
-    let mut walk = Walk { facts, found: BTreeSet::new(), jumps: 0 };
+pub fn unescaped_between_quotes(outline: &Outline, facts: &Facts, is_encoded: bool) -> Vec<Fault> {
+    let mut walk = Walk { facts, is_encoded, found: BTreeSet::new(), jumps: 0 };
     walk.through(outline, OUTSIDE);
     walk.found.into_iter().map(|at| Fault::new(at, MESSAGE)).collect()
 }
 
 struct Walk<'a> {
     facts: &'a Facts,
+    /// The API percent-decodes the text before it reads it, so `%27` is a quote.
+    is_encoded: bool,
     found: BTreeSet<usize>,
     /// Where `break` and `continue` left the innermost loop.
     jumps: Places,
@@ -34,7 +38,8 @@ impl Walk<'_> {
 
     fn past(&mut self, part: &Part, mut places: Places) -> Places {
         match part {
-            Part::Text { text, .. } => places = past_text(text, places),
+            Part::Text { text, .. } if self.is_encoded => places = past_text(percent_decode_str(text), places),
+            Part::Text { text, .. } => places = past_text(text.bytes(), places),
             Part::Output { id, at, quote_safe, .. } => {
                 if places & !OUTSIDE != 0 && !quote_safe && self.facts.argument_outputs[*id] {
                     self.found.insert(*at);
@@ -57,9 +62,9 @@ impl Walk<'_> {
     }
 }
 
-fn past_text(text: &str, mut places: Places) -> Places {
+fn past_text(text: impl Iterator<Item = u8>, mut places: Places) -> Places {
     let mut after_backslash = false;
-    for byte in text.bytes() {
+    for byte in text {
         if let b'\'' | b'"' = byte {
             let inside = if byte == b'"' { IN_DOUBLE } else { IN_SINGLE };
             let opened = if places & OUTSIDE != 0 { inside } else { 0 };
