@@ -134,6 +134,8 @@ CREATE TABLE secrets (
     -- The owner's id, the secret's name and its origins, separated by spaces. The seal covers it and the firm.
     slot text NOT NULL,
     sealed bytea NOT NULL,
+    -- The firm's last revision without this value.
+    set_after bigint NOT NULL,
     PRIMARY KEY (firm_id, slot)
 );
 

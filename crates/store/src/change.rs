@@ -77,14 +77,23 @@ impl Change<'_> {
         self.save_list(&before.policies, &after.policies).await
     }
 
-    pub async fn put_secret(&mut self, binding: &Binding, name: &str, value: &Secret) -> Result<()> {
+    /// False if the secret has been set since the firm's revision `seen`.
+    pub async fn put_secret(
+        &mut self,
+        binding: &Binding,
+        name: &str,
+        value: &Secret,
+        seen: Option<i64>,
+    ) -> Result<bool> {
         let (firm, slot) = (self.actor.firm, slot(binding, name));
         let sealed = self.store.keyring.seal(&SealedIn::Secrets.row(firm, &slot), value.expose().as_bytes())?;
-        let sql = "INSERT INTO secrets (firm_id, slot, sealed) VALUES ($1, $2, $3)
-                   ON CONFLICT (firm_id, slot) DO UPDATE SET sealed = $3";
-        sqlx::query(sql).bind(firm).bind(slot).bind(sealed).execute(&mut *self.transaction).await?;
+        let sql = "INSERT INTO secrets (firm_id, slot, sealed, set_after) SELECT id, $2, $3, revision FROM firms WHERE id = $1
+                   ON CONFLICT (firm_id, slot) DO UPDATE SET sealed = $3, set_after = excluded.set_after
+                   WHERE $4::bigint IS NULL OR secrets.set_after < $4";
+        let put =
+            sqlx::query(sql).bind(firm).bind(slot).bind(sealed).bind(seen).execute(&mut *self.transaction).await?;
         self.note("set the secret", format!("{name} for {}", binding.origins.replace(' ', " and ")));
-        Ok(())
+        Ok(put.rows_affected() > 0)
     }
 
     /// Deletes the secrets that neither `drafted` nor any version uses, and those of a deleted integration.

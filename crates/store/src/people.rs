@@ -28,9 +28,10 @@ pub struct Person {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum RoleChange {
-    /// With the number of admin tokens that it revoked.
     Made {
-        revoked: usize,
+        revoked_tokens: usize,
+        /// Agent keys that somebody who is no longer an admin made, and may have a copy of.
+        known_keys: i64,
     },
     NoSuchPerson,
     /// It would leave the firm with no admin who can sign in.
@@ -86,8 +87,12 @@ impl Change<'_> {
             }
         };
         statement.execute(&mut *self.transaction).await?;
-        let revoked = if role == Some(Role::Admin) { 0 } else { self.revoke_admin_tokens_of(&email).await? };
-        Ok(RoleChange::Made { revoked })
+        if role == Some(Role::Admin) {
+            return Ok(RoleChange::Made { revoked_tokens: 0, known_keys: 0 });
+        }
+        let keys = sqlx::query_scalar("SELECT count(*) FROM agent_keys WHERE firm_id = $1 AND created_by = $2");
+        let known_keys = keys.bind(self.actor.firm).bind(&email).fetch_one(&mut *self.transaction).await?;
+        Ok(RoleChange::Made { revoked_tokens: self.revoke_admin_tokens_of(&email).await?, known_keys })
     }
 }
 

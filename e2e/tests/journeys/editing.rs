@@ -79,6 +79,33 @@ async fn two_edits_of_one_endpoint_conflict_and_edits_of_two_do_not() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn two_new_values_for_one_secret_conflict() {
+    let (stage, first) = live(TWO_ENDPOINTS).await;
+    let second = invited(&first, "second@example.com", "Admin").await;
+    for step in ["Integrations", "api", "Edit"] {
+        first.follow(step).await;
+    }
+    let form = first.location();
+    second.go(&form).await;
+    let conflict = "Someone else set the secret “KEY”";
+    for (admin, typed, outcome, sent) in [
+        (&first, "first-token-1", "Integration saved.", "Bearer first-token-1"),
+        (&second, "second-token-2", conflict, "Bearer first-token-1"),
+        (&second, "second-token-2", conflict, "Bearer first-token-1"),
+    ] {
+        admin.fill("Token", typed).await;
+        admin.press("Save integration").await;
+        admin.sees(outcome).await;
+        stage.sent("{}").await;
+        assert_eq!(stage.api.last().header("authorization"), Some(sent));
+    }
+    second.go(&form).await;
+    second.fill("Token", "second-token-2").await;
+    second.press("Save integration").await;
+    second.sees("Integration saved.").await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn a_policy_is_tried_on_past_calls_and_applies_at_once() {
     let (stage, admin) = live(TWO_ENDPOINTS).await;
     for amount in [20, 150, 900] {

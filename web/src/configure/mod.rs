@@ -44,6 +44,8 @@ pub struct Edit {
     /// Agents to promote in the same transaction, unless their draft is already live.
     pub promote: Vec<Uuid>,
     pub dry_run: bool,
+    /// The firm's revision when a form was opened. A secret that has been set since is not overwritten.
+    pub seen: Option<i64>,
 }
 
 #[derive(Debug, Default, Clone, Copy, Deserialize, IntoParams)]
@@ -76,8 +78,8 @@ impl App {
         let mut change = self.store().change(actor).await?;
         let before = change.configuration().await?;
         let live = change.live_versions().await?;
-        let mut after =
-            Edit { drafts: before.clone(), secrets: change.secrets().await?, promote: Vec::new(), dry_run: false };
+        let secrets = change.secrets().await?;
+        let mut after = Edit { drafts: before.clone(), secrets, promote: Vec::new(), dry_run: false, seen: None };
         edit(&mut after)?;
         // Thousands of templates take a while, which other firms' calls must not wait for.
         let checked =
@@ -85,7 +87,12 @@ impl App {
         change.save(&before, &after.drafts).await?;
         trail::of_endpoints(&before, &after.drafts).into_iter().for_each(|(action, names)| change.note(action, names));
         for (binding, name, value) in &checked.new_secrets {
-            change.put_secret(binding, name, value).await?;
+            if !change.put_secret(binding, name, value, after.seen).await? {
+                return Err(Refusal::Conflict(format!(
+                    "Someone else set the secret `{name}` after you opened this page, so nothing was saved. \
+                     To replace their value, open the page again."
+                )));
+            }
         }
         let mut versions = BTreeMap::new();
         for agent in after.drafts.agents.iter().filter(|agent| after.promote.contains(&agent.id)) {

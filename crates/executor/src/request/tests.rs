@@ -141,7 +141,8 @@ fn a_row_or_header_made_only_of_a_left_out_value_is_not_sent() {
 fn an_argument_cannot_close_a_quote_in_the_path() {
     let with = |path: &str| plan("base_url: 'https://api.example'", &format!(r#"method: GET, path: "{path}""#));
     assert!(with("/Users(%27a%27)/50%25/{{v}}").is_ok());
-    for path in ["/Users('{{v}}')", "/query?q=Email='{{ v | downcase }}'", "/Users(%27{{v}}%27)", "/find?q=%22{{v}}%22"] {
+    for path in ["/Users('{{v}}')", "/query?q=Email='{{ v | downcase }}'", "/Users(%27{{v}}%27)", "/find?q=%22{{v}}%22"]
+    {
         assert!(with(path).is_err_and(|fault| fault.contains("odata_escape")), "{path}");
     }
     let sent = request(&with("/Users('{{ v | odata_escape }}')/{{list}}").unwrap(), json!({"v": "a')", "list": ["b"]}));

@@ -16,8 +16,8 @@ use errand_core::{
 use uuid::Uuid;
 
 use super::{
-    editor::{self, Editor, is_found, position, rename, shapes},
-    kit::{Admin, Form, Layout, PageResult, Path, Posted, Routes, Viewer, Visit, render},
+    editor::{self, Editor, position, rename, shapes},
+    kit::{Admin, Form, Layout, PageResult, Path, Posted, Routes, Viewer, Visit, render, words::is_found},
     standing::{Live, Standing},
 };
 

@@ -81,6 +81,11 @@ impl Editor {
         self.typed.get("do")
     }
 
+    /// The firm's when the form was first opened, if it has been posted since.
+    pub fn revision(&self) -> Option<i64> {
+        self.typed.get("revision").parse().ok()
+    }
+
     /// Again, after a change to `typed`.
     pub fn read(&mut self) {
         self.reading = Reading::new(&self.parts, &self.typed, &self.saved);
@@ -115,8 +120,9 @@ impl Editor {
         visit: &Visit,
         change: impl FnOnce(&mut Edit) -> Result<Place, Refusal>,
     ) -> PageResult<bool> {
-        let (mut place, mut endpoints) = (Place::root(), HashMap::new());
+        let (mut place, mut endpoints, seen) = (Place::root(), HashMap::new(), self.revision());
         let edit = |edit: &mut Edit| {
+            edit.seen = seen;
             place = change(edit)?;
             for (index, integration) in edit.drafts.integrations.iter().enumerate() {
                 let at = Place::root().item("integrations", index);
@@ -189,14 +195,4 @@ pub async fn change(
         Err(other) => return Err(other.into()),
     };
     visit.not_done(in_quotes(&reasons), otherwise).await
-}
-
-/// A name as one segment of a URL's path.
-pub fn segment(name: &str) -> String {
-    form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>().replace('+', "%20")
-}
-
-/// Whether every word of a search is in one of the texts.
-pub fn is_found(search: &str, texts: &[&str]) -> bool {
-    search.split_whitespace().all(|word| texts.iter().any(|text| text.to_lowercase().contains(&word.to_lowercase())))
 }

@@ -202,7 +202,7 @@ async fn delete(Admin(visit): Admin, Path((id, name)): Named, _: Posted) -> Page
     editor::change(
         &visit,
         ("Endpoint deleted.", &page),
-        &format!("{page}/endpoints/{}", editor::segment(&name)),
+        &format!("{page}/endpoints/{}", words::segment(&name)),
         |edit| {
             let (index, number) = locate(&edit.drafts, id, &name)?;
             let gone = edit.drafts.integrations[index].value.endpoints.remove(number);

@@ -22,8 +22,11 @@ use time::OffsetDateTime;
 use uuid::Uuid;
 
 use super::{
-    editor::{self, is_found, position, segment, shapes},
-    kit::{Admin, Form, Layout, PageError, PageResult, Path, Posted, Routes, Viewer, Visit, render, words},
+    editor::{self, position, shapes},
+    kit::{
+        Admin, Form, Layout, PageError, PageResult, Path, Posted, Routes, Viewer, Visit, render,
+        words::{self, is_found, segment},
+    },
     standing::{Live, Standing},
 };
 use crate::configure::Refusal;

@@ -17,8 +17,11 @@ use super::{
 use crate::{
     configure::Refusal,
     dashboard::{
-        editor::{self, Stamp, segment},
-        kit::{Admin, Form, Layout, PageResult, Path, Posted, Routes, Viewer, Visit, words},
+        editor::{self, Stamp},
+        kit::{
+            Admin, Form, Layout, PageResult, Path, Posted, Routes, Viewer, Visit,
+            words::{self, segment},
+        },
         trial::Trial,
     },
 };

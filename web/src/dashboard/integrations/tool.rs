@@ -15,8 +15,8 @@ use super::{
     refuse_if_ticked,
 };
 use crate::dashboard::{
-    editor::{self, Editor, segment, shapes},
-    kit::{Admin, Form, Layout, PageResult, Path, Posted, Routes, Viewer, Visit},
+    editor::{self, Editor, shapes},
+    kit::{Admin, Form, Layout, PageResult, Path, Posted, Routes, Viewer, Visit, words::segment},
 };
 
 pub(super) fn routes() -> Routes {

@@ -59,6 +59,8 @@ pub struct Layout {
     pub may_approve: bool,
     /// Calls that wait for approval.
     pub held: i64,
+    /// Of the firm as the page shows it.
+    pub revision: i64,
     pub flash: Option<Flash>,
     pub path: String,
 }
@@ -96,6 +98,7 @@ impl Visit {
             may_edit: self.is_admin(),
             may_approve: self.person.role >= Role::Approver,
             held: self.store().count_held(self.actor.firm).await?,
+            revision: self.firm.revision,
             flash: if has_flash { self.session.remove(FLASH).await? } else { None },
             path: self.path.clone(),
         })

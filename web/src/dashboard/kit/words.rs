@@ -34,6 +34,16 @@ pub fn link_with(path: &str, name: impl AsRef<str>, value: impl AsRef<str>) -> S
     link(path, [(name, value)])
 }
 
+/// A name as one segment of a URL's path.
+pub fn segment(name: &str) -> String {
+    form_urlencoded::byte_serialize(name.as_bytes()).collect::<String>().replace('+', "%20")
+}
+
+/// Whether every word of a search is in one of the texts.
+pub fn is_found(search: &str, texts: &[&str]) -> bool {
+    search.split_whitespace().all(|word| texts.iter().any(|text| text.to_lowercase().contains(&word.to_lowercase())))
+}
+
 /// `1,234,567`.
 pub fn number(count: impl Display) -> String {
     let digits = count.to_string();

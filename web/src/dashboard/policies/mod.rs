@@ -16,8 +16,11 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::{
-    editor::{self, Editor, is_found, position, shapes, summary},
-    kit::{Admin, Form, Layout, PageResult, Path, Posted, Routes, Viewer, Visit, render, words},
+    editor::{self, Editor, position, shapes, summary},
+    kit::{
+        Admin, Form, Layout, PageResult, Path, Posted, Routes, Viewer, Visit, render,
+        words::{self, is_found},
+    },
 };
 
 pub(super) fn routes() -> Routes {

@@ -83,12 +83,16 @@ async fn remove(Admin(visit): Admin, Path(id): Path<Uuid>, _: Posted) -> PageRes
 async fn set_role(visit: &Visit, id: Uuid, role: Option<Role>, done: &str) -> PageResult {
     let mut change = visit.store().change(&visit.actor).await?;
     match change.set_role(id, role).await? {
-        RoleChange::Made { revoked } => {
+        RoleChange::Made { revoked_tokens, known_keys } => {
             change.commit().await?;
-            let done = match revoked {
-                0 => done.to_owned(),
-                _ => format!("{done} Also revoked {} that they made.", counted(revoked, "admin token")),
-            };
+            let mut done = done.to_owned();
+            if revoked_tokens > 0 {
+                done += &format!(" Also revoked {} that they made.", counted(revoked_tokens, "admin token"));
+            }
+            if known_keys > 0 {
+                let keys = counted(known_keys, "agent key");
+                done += &format!(" They may still have {keys} that they made, which you can revoke under Agents.");
+            }
             // An admin who has just stepped down may no longer see this tab.
             visit.done(&done, "/settings").await
         }
