@@ -1,21 +1,32 @@
 //! Importing over an integration that the admin has since made their own.
 
-use std::{collections::HashMap, fmt};
+use std::{collections::HashMap, fmt, sync::LazyLock};
 
 use errand_core::{
     arguments::Parameters,
     fault::Place,
-    manifest::{Endpoint, Integration, Method, Parameter, Tool},
+    manifest::{Endpoint, Integration, Parameter, Tool},
     number::decimal_in,
     text::{listed, plain},
 };
 use indexmap::IndexMap;
+use regex::Regex;
 use serde_json::Value;
 
 use crate::{
     liquid::{mentions, templates},
     names::Names,
+    prose::pattern,
 };
+
+/// What names the operation in a body: GraphQL's kind, name and first field, a JSON-RPC method, or SOAP's first element.
+static OPERATION: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(
+        r#"(?sx-u) "query"\s*:\s*" (?:\\[nrt]|\s)* (\w*) \s* (\w*) [\w\s\\$:!,()\[\]=]* \{ (?:\\[nrt]|\s)* (\w+)
+        | "method"\s*:\s*"([\w./-]+)"
+        | <(?:\w+:)?Body\b[\w\s:="'/.-]*>\s*<(?:\w+:)?([\w.-]+)"#,
+    )
+});
 
 #[derive(Debug, Clone)]
 pub struct Reimport {
@@ -82,10 +93,13 @@ fn rebased(endpoint: &Endpoint, imported: &Integration, stored: &Integration) ->
 
 /// For each fresh endpoint, the index of the stored one that it replaces.
 fn counterparts(stored: &[Endpoint], fresh: &[Endpoint]) -> Vec<Option<usize>> {
-    let mut by_name: HashMap<_, _> = stored.iter().enumerate().map(|(index, old)| (&old.name, index)).collect();
-    let mut found: Vec<_> = fresh.iter().map(|new| by_name.remove(&new.name)).collect();
+    let mut by_name: HashMap<_, _> =
+        stored.iter().enumerate().map(|(index, old)| ((&old.name, operation(old)), index)).collect();
+    let mut found: Vec<_> = fresh.iter().map(|new| by_name.remove(&(&new.name, operation(new)))).collect();
     let mut by_route = HashMap::<_, Vec<_>>::new();
-    for (index, old) in stored.iter().enumerate().rev().filter(|(_, old)| by_name.contains_key(&old.name)) {
+    for (index, old) in
+        stored.iter().enumerate().rev().filter(|(_, old)| by_name.contains_key(&(&old.name, operation(old))))
+    {
         by_route.entry(route(old)).or_default().push(index);
     }
     for (found, new) in found.iter_mut().zip(fresh).filter(|(found, _)| found.is_none()) {
@@ -94,15 +108,30 @@ fn counterparts(stored: &[Endpoint], fresh: &[Endpoint]) -> Vec<Option<usize>> {
     found
 }
 
-/// The method and path, whatever the path's parameters are called.
-fn route(endpoint: &Endpoint) -> (&'static str, Vec<&str>) {
+/// The method, the path whatever its parameters are called, and the operation.
+fn route(endpoint: &Endpoint) -> (&'static str, Vec<&str>, Vec<&str>) {
     let fixed = endpoint.path.trim_matches('/').split("{{").map(|part| part.split_once("}}").map_or(part, |cut| cut.1));
-    (endpoint.method.into(), fixed.collect())
+    (endpoint.method.into(), fixed.collect(), operation(endpoint))
+}
+
+/// What tells apart the operations of an API that has them all at one path.
+fn operation(endpoint: &Endpoint) -> Vec<&str> {
+    let names_it = |name: &str| ["SOAPAction", "X-Amz-Target"].iter().any(|known| known.eq_ignore_ascii_case(name));
+    let in_headers = endpoint.headers.iter().filter(|(name, _)| names_it(name)).map(|(_, value)| value.as_str());
+    let in_body = endpoint.body.as_deref().and_then(|body| OPERATION.captures(body));
+    in_headers
+        .chain(in_body.iter().flat_map(|found| found.iter().skip(1).flatten()).map(|word| word.as_str()))
+        .collect()
 }
 
 fn merge_endpoint(old: &Endpoint, mut new: Endpoint, changes: &mut Vec<String>) -> Endpoint {
     let (Some(old_tool), Some(new_tool)) = (&old.tool, new.tool.take()) else { return old.clone() };
-    let parameters = merge_parameters(&old_tool.parameters, new_tool.parameters, "", changes);
+    let is_in_template = |name: &str| templates(&new).any(|template| mentions(template, name));
+    let parameters =
+        Merge { is_in_template: &is_in_template, changes }.parameters(&old_tool.parameters, new_tool.parameters, "");
+    // What the admin allowed for a read says nothing about a write, or about another request.
+    let is_another_request = (old.method, &old.path, &old.body) != (new.method, &new.path, &new.body);
+    let now_writes = !old.writes() && new.writes() && is_another_request;
     let gone: Vec<_> = old_tool.parameters.iter().filter(|old| parameters.iter().all(|p| p.name != old.name)).collect();
     let mut rows = |noun, old, new| merge_rows(noun, old, new, &gone, changes);
     let (query, headers) = (rows("query row", &old.query, new.query), rows("header", &old.headers, new.headers));
@@ -112,8 +141,6 @@ fn merge_endpoint(old: &Endpoint, mut new: Endpoint, changes: &mut Vec<String>) 
     if (old.format, &old.body, old.body_from_parameters) != (new.format, &new.body, new.body_from_parameters) {
         changes.push("The body is built in another way.".to_owned());
     }
-    // What the admin allowed for a read says nothing about a write.
-    let now_writes = old.method != new.method && new.method != Method::Get && !old.writes();
     if now_writes {
         changes.push("It is now a write, and requires approval.".to_owned());
     }
@@ -149,55 +176,74 @@ fn merge_rows(noun: &str, old: &Rows, new: Rows, gone: &[&Parameter], changes: &
     rows
 }
 
-fn merge_parameters(old: &[Parameter], new: Vec<Parameter>, parent: &str, changes: &mut Vec<String>) -> Vec<Parameter> {
-    let mut unmatched: IndexMap<_, _> = old.iter().map(|parameter| (parameter.name.as_str(), parameter)).collect();
-    let mut merged = Vec::new();
-    for parameter in new {
-        let name = format!("{parent}{}", parameter.name);
-        merged.push(if let Some(old) = unmatched.shift_remove(parameter.name.as_str()) {
-            merge_parameter(old, parameter, &name, changes)
-        } else {
-            let need = if parameter.required { "required" } else { "optional" };
-            changes.push(format!("The {need} parameter `{name}` is new."));
-            parameter
-        });
-    }
-    for (name, parameter) in unmatched {
-        let loss =
-            if parameter.from_context.is_some() { ", and no longer comes from the caller's context" } else { "" };
-        changes.push(format!("The parameter `{parent}{name}` is removed{loss}."));
-    }
-    merged
+struct Merge<'a> {
+    /// Whether one of the imported templates uses a name, which the parameter must then have.
+    is_in_template: &'a dyn Fn(&str) -> bool,
+    changes: &'a mut Vec<String>,
 }
 
-fn merge_parameter(old: &Parameter, mut new: Parameter, name: &str, changes: &mut Vec<String>) -> Parameter {
-    new.properties = merge_parameters(&old.properties, new.properties, &format!("{name}."), changes);
-    if let (Some(old), Some(items)) = (&old.items, &mut new.items) {
-        **items = merge_parameter(old, std::mem::take(items), &format!("{name}[]"), changes);
+impl Merge<'_> {
+    fn parameters(&mut self, old: &[Parameter], new: Vec<Parameter>, parent: &str) -> Vec<Parameter> {
+        let mut unmatched: IndexMap<_, _> = old.iter().map(|parameter| (parameter.name.as_str(), parameter)).collect();
+        let same_names = Vec::from_iter(new.iter().map(|parameter| unmatched.shift_remove(parameter.name.as_str())));
+        let by_wire_name: HashMap<_, _> = unmatched.iter().map(|(name, old)| (old.wire_name(), *name)).collect();
+        let mut merged = Vec::new();
+        for (same_name, mut parameter) in same_names.into_iter().zip(new) {
+            let Some(old) = same_name.or_else(|| unmatched.shift_remove(by_wire_name.get(parameter.wire_name())?))
+            else {
+                let need = if parameter.required { "required" } else { "optional" };
+                self.changes.push(format!("The {need} parameter `{parent}{}` is new.", parameter.name));
+                merged.push(parameter);
+                continue;
+            };
+            if old.name != parameter.name && (self.is_in_template)(&parameter.name) {
+                self.changes.push(format!("The parameter `{parent}{}` is renamed `{}`.", old.name, parameter.name));
+            } else if old.name != parameter.name {
+                (parameter.name, parameter.wire_name) = (old.name.clone(), old.wire_name.clone());
+            }
+            let name = format!("{parent}{}", parameter.name);
+            merged.push(self.parameter(old, parameter, &name));
+        }
+        for (name, parameter) in unmatched {
+            let loss = match parameter {
+                Parameter { from_context: Some(_), .. } => ", and no longer comes from the caller's context",
+                Parameter { sensitive: true, .. } => ". It was sensitive, so mark any that takes its place",
+                _ => "",
+            };
+            self.changes.push(format!("The parameter `{parent}{name}` is removed{loss}."));
+        }
+        merged
     }
-    if !old.description.is_empty() {
-        new.description.clone_from(&old.description);
+
+    fn parameter(&mut self, old: &Parameter, mut new: Parameter, name: &str) -> Parameter {
+        new.properties = self.parameters(&old.properties, new.properties, &format!("{name}."));
+        if let (Some(old), Some(items)) = (&old.items, &mut new.items) {
+            **items = self.parameter(old, std::mem::take(items), &format!("{name}[]"));
+        }
+        if !old.description.is_empty() {
+            new.description.clone_from(&old.description);
+        }
+        new.sensitive = old.sensitive;
+        new.from_context.clone_from(&old.from_context);
+        if old.kind == new.kind {
+            new = with_limits_of(old, new);
+        }
+        if new.from_context.is_some() {
+            new.default = None;
+        }
+        let mut note =
+            |differs: bool, what: &str| self.changes.extend(differs.then(|| format!("The parameter `{name}` {what}.")));
+        note(old.kind != new.kind, &format!("changes from {} to {}", old.kind, new.kind));
+        note(old.required != new.required, if new.required { "becomes required" } else { "becomes optional" });
+        let choices =
+            if new.choices.is_empty() { "any value".to_owned() } else { listed(new.choices.iter().map(plain), 10) };
+        note(old.choices != new.choices, &format!("now takes {choices}"));
+        note(limits(old) != limits(&new), "has other limits or another format");
+        note(old.default != new.default, "has another default");
+        note((old.wire_name(), old.style) != (new.wire_name(), new.style), "is sent in another way");
+        note(old.description != new.description, "gains a description");
+        new
     }
-    new.sensitive = old.sensitive;
-    new.from_context.clone_from(&old.from_context);
-    if old.kind == new.kind {
-        new = with_limits_of(old, new);
-    }
-    if new.from_context.is_some() {
-        new.default = None;
-    }
-    let mut note =
-        |differs: bool, what: &str| changes.extend(differs.then(|| format!("The parameter `{name}` {what}.")));
-    note(old.kind != new.kind, &format!("changes from {} to {}", old.kind, new.kind));
-    note(old.required != new.required, if new.required { "becomes required" } else { "becomes optional" });
-    let choices =
-        if new.choices.is_empty() { "any value".to_owned() } else { listed(new.choices.iter().map(plain), 10) };
-    note(old.choices != new.choices, &format!("now takes {choices}"));
-    note(limits(old) != limits(&new), "has other limits or another format");
-    note(old.default != new.default, "has another default");
-    note((old.wire_name(), old.style) != (new.wire_name(), new.style), "is sent in another way");
-    note(old.description != new.description, "gains a description");
-    new
 }
 
 fn limits(parameter: &Parameter) -> impl PartialEq {

@@ -53,6 +53,56 @@ fn a_command_joins_an_integration_under_its_base_url() {
 }
 
 #[test]
+fn operations_that_share_a_path_stay_apart() {
+    let graphql = |text: &str| format!(r#"-d '{{"query": "{text}", "variables": {{"id": "7"}}}}'"#);
+    let rpc =
+        |method: &str| format!(r#"-d '{{"jsonrpc": "2.0", "id": 1, "method": "{method}", "params": {{"a": 1}}}}'"#);
+    let soap = |name: &str| {
+        format!(
+            "-H 'Content-Type: text/xml' -d '<s:Envelope xmlns:s=\"s\"><s:Body><{name}><id>7</id></{name}></s:Body></s:Envelope>'"
+        )
+    };
+    let order = graphql("query Order($id: ID!) { order(id: $id) { status } }");
+    for (first, second, endpoints) in [
+        (order.clone(), graphql("mutation Order($id: ID!) { order(id: $id) { status } }"), 2),
+        (order.clone(), graphql(r"query Order($id: ID!) {\n order(id: $id) { status total } }"), 1),
+        (graphql("{ orders { id } }"), graphql("{ people { id } }"), 2),
+        (rpc("order.get"), rpc("order.cancel"), 2),
+        (soap("GetOrder"), soap("CancelOrder"), 2),
+    ] {
+        let [first, second] =
+            [first, second].map(|data| imported(&format!("curl https://shop.com/api {data}")).integration);
+        let merged = reimport(&first, &second).integration;
+        assert_eq!(merged.endpoints.len(), endpoints, "{:?}", merged.endpoints);
+        assert_eq!(merged.endpoints[endpoints - 1].writes(), second.endpoints[0].writes());
+        assert_eq!(reimport(&merged, &second).changes, []);
+    }
+}
+
+#[test]
+fn a_read_that_sends_something_else_needs_approval_again() {
+    let command = |data: &str| imported(&format!("curl https://shop.com/api -H 'Content-Type: text/xml' -d '{data}'"));
+    let mut stored = command("<find><id>7</id></find>").integration;
+    stored.endpoints[0].read_only = true;
+    stored.endpoints[0].tool.as_mut().unwrap().require_approval = false;
+    for (data, writes) in [("<find><id>8</id></find>", false), ("<cancel><id>7</id></cancel>", true)] {
+        let merged = &reimport(&stored, &command(data).integration).integration.endpoints[0];
+        assert_eq!((merged.writes(), merged.tool.as_ref().unwrap().require_approval), (writes, writes));
+    }
+}
+
+#[test]
+fn a_renamed_parameter_is_known_by_its_wire_name() {
+    let fresh = shop("refund", json!({"amount": {"type": "integer"}}));
+    let mut stored = fresh.clone();
+    let renamed = &mut stored.endpoints[0].tool.as_mut().unwrap().parameters[0];
+    (renamed.name, renamed.wire_name) = ("pence".into(), Some("amount".into()));
+    (renamed.sensitive, renamed.maximum) = (true, Some(500.into()));
+    let merged = reimport(&stored, &fresh);
+    assert_eq!((merged.integration, merged.changes), (stored, vec![]));
+}
+
+#[test]
 fn tool_names_avoid_those_in_use() {
     let mut integration = shop("refund", json!({}));
     let renamed = avoid_tool_names(&mut integration, ["refund", "shop_api_refund"]);
