@@ -82,6 +82,9 @@ impl Executor {
         let end = async |mut call: OpenCall| {
             let Record { summary, detail } = &mut call.record;
             let told = match call.state {
+                OpenState::Sending | OpenState::Held if detail.restored && summary.writes => {
+                    Told::unanswered(&summary.tool, Reason::Interrupted, true)
+                }
                 OpenState::Sending => {
                     detail.cause = Some("The node that was sending it stopped, or lost Postgres.".to_owned());
                     Told::unanswered(&summary.tool, Reason::Interrupted, summary.writes)
@@ -100,13 +103,9 @@ impl Executor {
         Ok(futures_util::future::join_all(self.store.overdue_calls().await?.into_iter().map(end)).await.contains(&true))
     }
 
-    fn moved_on(&self, mut call: OpenCall, told: &Told) -> Entry {
-        let resume = Resume::open(&self.store, &call).ok();
+    fn moved_on(&self, call: OpenCall, told: &Told) -> Entry {
         // A hold that was never confirmed gives up its `call_id`, so that its caller can try again.
-        let key = resume.as_ref().and_then(Resume::key).filter(|_| call.state == OpenState::Tentative);
-        if let Some(resume) = resume {
-            resume.mask(&mut call.record);
-        }
+        let key = (call.state == OpenState::Tentative).then(|| Resume::open(&self.store, &call).ok()?.key()).flatten();
         let Record { mut summary, detail } = call.record;
         (summary.outcome, summary.reason, summary.result) = (told.outcome, told.reason, told.result());
         let mut entry = Entry::new(summary, &detail);

@@ -76,7 +76,7 @@ fn show(plan: &Plan, given: &Map<String, Value>, text: Option<&str>) -> Result<L
     let stand_ins = plan.source.placeholders.keys().map(|name| (name.clone(), "0000".into())).collect();
     let built = request::build(plan, Inputs { secrets: &stand_ins, ..inputs });
     let built = built.map_err(|Stop { advice, cause, .. }| PreviewError::Stopped(cause.unwrap_or(advice)))?;
-    Ok(built.logged(plan, inputs, None, &Redactor::default()))
+    Ok(built.logged(plan, inputs, None, &Redactor::default()).0)
 }
 
 fn examples(parameters: &Parameters, text: Option<&str>) -> Map<String, Value> {

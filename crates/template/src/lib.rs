@@ -11,7 +11,6 @@ mod syntax;
 mod value;
 
 use analysis::{Facts, Outline};
-use body::Body;
 pub use budget::{MAX_BODY_BYTES, MAX_TEMPLATE_BYTES};
 pub use error::{Problem, RenderError};
 pub use filters::{FILTERS, FilterHelp};
@@ -45,6 +44,25 @@ pub struct Rendered {
     pub from_secrets: Vec<String>,
     /// The text is only what filters made of a value that was left out.
     pub is_left_out: bool,
+    /// An output ran a list's items together, as Liquid does, so that `[1, 23]` reads `123`.
+    pub has_glued_list: bool,
+}
+
+/// What stands for a sensitive value.
+#[derive(Debug, Clone, Copy)]
+pub struct Placeholder {
+    pub text: &'static str,
+    /// Whether it stands for any boolean.
+    pub may_be_false: bool,
+}
+
+#[derive(Debug)]
+pub struct Masked {
+    pub rendered: Rendered,
+    /// The real text of the outputs that show the placeholder.
+    pub hidden: Vec<String>,
+    /// A sensitive value chooses a branch, so the text may not be what was sent.
+    pub is_guess: bool,
 }
 
 impl Template {
@@ -94,7 +112,17 @@ impl Template {
     pub fn render(&self, scope: &Scope<'_>) -> Result<Rendered, RenderError> {
         match &self.constant {
             Some(text) => Ok(Rendered { text: text.clone(), ..Rendered::default() }),
-            None => runtime::render(&self.program, &self.facts, Body::new(self.escaping, self.source.len()), scope),
+            None => runtime::render(self, scope),
         }
+    }
+
+    /// For a record. The scope's arguments have the placeholder where `unmasked` has sensitive values.
+    pub fn render_masked(
+        &self,
+        scope: &Scope<'_>,
+        placeholder: Placeholder,
+        unmasked: &serde_json::Map<String, serde_json::Value>,
+    ) -> Result<Masked, RenderError> {
+        runtime::render_masked(self, scope, placeholder, unmasked)
     }
 }

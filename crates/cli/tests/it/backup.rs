@@ -70,6 +70,9 @@ async fn a_restore_is_whole_or_nothing_and_sends_no_write_again() {
     stage.node = stage.another_node(&elsewhere).await;
     stage.outcome_of(&approved).await.ended("unknown/interrupted");
     assert_eq!(stage.record_of(&held).await["approval"]["held_by"], "unknown_write");
+    empty.execute("UPDATE open_calls SET deadline = now()").await;
+    stage.outcome_of(&held).await.ended("unknown/interrupted");
+    assert!(stage.record_of(&held).await["cause"].as_str().unwrap().contains("restored from a backup"));
     assert_eq!(stage.api.count(), 0);
     assert_calls_work(&stage).await;
 }

@@ -223,3 +223,40 @@ async fn a_sensitive_value_is_masked_in_the_other_arguments_too() {
     assert_eq!(record["arguments"]["note"], "Paid by [sensitive] today");
     assert!(!record.to_string().contains("42424242"), "{record}");
 }
+
+#[tokio::test]
+async fn the_record_masks_what_filters_and_branches_make_of_a_value_and_nothing_else() {
+    let stage = live(
+        r#"endpoints:
+  - method: POST
+    headers: {X-Known: '{% if known %}Y{% else %}N{% endif %}', X-Size: '{% if pin > 999 %}long{% endif %}'}
+    body: >
+      {% assign pence = pin | times: 100 %}
+      {"pin": {{ pin | to_int }}, "pence": {{ pence }}, "born": "{{ born | date: '%d/%m/%Y' }}",
+       "note": {{ note | upcase }}, {% if born != nil %}"file": {{ file }}{% endif %}}
+    tool:
+      parameters:
+        - {name: pin, type: integer, sensitive: true}
+        - {name: born, sensitive: true}
+        - {name: known, type: boolean, sensitive: true}
+        - note
+        - file"#,
+    )
+    .await;
+    stage.api.answer(|request| Canned::new(200, format!("{}}}", request.body.split(r#","file""#).next().unwrap())));
+    let file = String::from_iter((0..12_000).map(|n| format!("word{n} ")));
+    let arguments =
+        json!({"pin": 7391, "born": "1980-04-12", "known": false, "note": "Call after lunch", "file": file});
+    let call = stage.call(json!({"arguments": arguments})).await.ended("succeeded");
+    assert_eq!(call["result"]["body"]["born"], "12/04/1980");
+    let record = stage.record_of(&call).await;
+    assert_eq!(
+        record["arguments"],
+        json!({"pin": MASK, "born": MASK, "known": MASK, "note": "Call after lunch", "file": file})
+    );
+    let shown = json!({"pin": MASK, "pence": MASK, "born": MASK, "note": "CALL AFTER LUNCH"});
+    assert_eq!(record["result"]["body"], shown);
+    let request = &record["attempts"][0]["request"];
+    assert!(request["body"].as_str().unwrap().starts_with(shown.to_string().trim_end_matches('}')), "{request:.300}");
+    assert_eq!([&request["headers"]["x-known"], &request["headers"]["x-size"]], [MASK; 2]);
+}

@@ -82,6 +82,9 @@ pub struct Detail {
     /// What went wrong, for an admin.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cause: Option<String>,
+    /// It was open in a backup that has been restored, and may have been sent after that was made.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub restored: bool,
     /// An admin erased the conversation's data.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub erased: bool,

@@ -18,6 +18,7 @@ use super::Answer;
 pub(super) struct Judge {
     rules: Vec<Rule>,
     success: Vec<(Matcher, String)>,
+    writes: bool,
 }
 
 pub(crate) struct Verdict {
@@ -39,7 +40,7 @@ impl Judge {
     pub fn new(endpoint: &Endpoint, at: &Place, faults: &mut Vec<Fault>) -> Self {
         let mut compile =
             |condition: &Condition, at: Place| matcher(condition, &at).map_err(|fault| faults.push(fault)).ok();
-        let mut judge = Self::default();
+        let mut judge = Self { writes: endpoint.writes(), ..Self::default() };
         for (index, condition) in endpoint.success.iter().enumerate() {
             let words = format!(
                 "{} {} {}",
@@ -76,8 +77,10 @@ impl Judge {
     }
 
     pub fn verdict(&self, answer: &Answer) -> Verdict {
-        let applies =
-            |rule: &&Rule| rule.when.iter().all(|when| when.holds_for_any(root(when, answer).as_deref(), false));
+        let applies = |rule: &&Rule| {
+            rule.when.iter().all(|when| when.holds_for_any(root(when, answer).as_deref(), false))
+                && ((200..300).contains(&answer.status) || rule.when.iter().any(|when| self.is_evidence(when, answer)))
+        };
         if let Some(rule) = self.rules.iter().find(applies) {
             let said = rule.message_from.as_ref().and_then(|field| {
                 let root = root(field, answer)?;
@@ -110,6 +113,14 @@ impl Judge {
             _ => (Some(Reason::ServerError), None),
         };
         Verdict { reason, said: None, cause }
+    }
+
+    /// A proxy's error page lacks every field of the API's own answers, and a gateway's status cannot settle a write.
+    fn is_evidence(&self, condition: &Matcher, answer: &Answer) -> bool {
+        if condition.root == "status" {
+            return !(self.writes && matches!(answer.status, 502 | 504));
+        }
+        field_path::visit(&condition.steps, root(condition, answer).as_deref(), &mut |value| value.is_some())
     }
 }
 

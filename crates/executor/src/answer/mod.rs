@@ -10,6 +10,7 @@ mod xml;
 use std::borrow::Cow;
 
 use errand_core::{
+    address::private_parts,
     arguments::MASK,
     condition::is_empty,
     fault::{Fault, Place},
@@ -50,6 +51,8 @@ pub(crate) struct AnswerPlan {
     max_items: Option<usize>,
     headers: Vec<(String, HeaderName)>,
     is_action: bool,
+    /// The parts of a custom action's URL that only admins may see, which an error page may repeat.
+    private_address: Vec<String>,
 }
 
 /// An answer, decoded and parsed.
@@ -70,12 +73,15 @@ impl AnswerPlan {
             sensitive: Fields::sensitive(&tool.sensitive_fields),
             max_items: tool.max_items.map(|most| most as usize),
             headers: tool.response_headers.iter().filter_map(|name| Some((name.clone(), name.parse().ok()?))).collect(),
-            is_action: false,
+            ..Self::default()
         }
     }
 
-    pub fn of_action() -> Self {
-        Self { is_action: true, ..Self::default() }
+    pub fn of_action(url: &str) -> Self {
+        // Anything less may well be a word of the message, as in `/orders`.
+        let may_be_key = |part: &String| part.len() >= 12 || part.len() >= 6 && part.contains(char::is_numeric);
+        let private_address = private_parts(url, |_| true).into_iter().filter(may_be_key).collect();
+        Self { is_action: true, private_address, ..Self::default() }
     }
 
     pub fn has_sensitive_fields(&self) -> bool {
@@ -88,6 +94,7 @@ impl AnswerPlan {
             headers.get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok()?.parse::<mime::Mime>().ok());
         let charset = content_type
             .and_then(|mime| encoding_rs::Encoding::for_label(mime.get_param(mime::CHARSET)?.as_str().as_bytes()));
+        let charset = charset.or_else(|| xml::declared_encoding(&body));
         let text = charset.unwrap_or(encoding_rs::UTF_8).decode(&body).0.into_owned();
         let skim = told_with.filter(|_| status.is_success() && text.len() >= WORTH_SKIMMING).map(|redactor| {
             let skim = Skim { max_items: self.max_items, redactor };
@@ -151,7 +158,7 @@ impl Answer {
             }
         }
         match verdict.reason {
-            _ if plan.answer.is_action => self.add_action_body(told, redactor),
+            _ if plan.answer.is_action => self.add_action_body(told, &plan.answer, redactor),
             Some(Reason::ServerError) => told,
             _ => self.add_body(told, &plan.answer, redactor),
         }
@@ -214,13 +221,14 @@ impl Answer {
         }
     }
 
-    fn add_action_body(self, told: Told, redactor: &Redactor) -> Told {
+    fn add_action_body(self, told: Told, plan: &AnswerPlan, redactor: &Redactor) -> Told {
         // Far more than is kept, since redacting can shorten it.
         const SEARCHED: usize = 1 << 20;
-        let text = redactor.start_of(&self.text, SEARCHED);
         if told.reason.is_some() {
+            let text = redactor.and(plan.private_address.clone()).start_of(&self.text, SEARCHED);
             return Told { body: Some(json::raw(&first_chars(&text, ACTION_ERROR_CHARS))), ..told };
         }
+        let text = redactor.start_of(&self.text, SEARCHED);
         let start = first_chars(&text, ACTION_BODY_CHARS);
         let body = if start.is_empty() { Value::Null } else { json::parse(start).unwrap_or_else(|| start.into()) };
         let was_cut = start.len() < text.len() || self.text.len() > SEARCHED;

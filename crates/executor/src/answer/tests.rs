@@ -112,3 +112,45 @@ fn a_skimmed_xml_answer_is_told_as_the_whole_one_is() {
         assert!(told(None).contains("all") && told(Some(&redactor)) == told(None), "{entries}");
     }
 }
+
+fn read(endpoint: &str, status: u16, body: &[u8]) -> (AnswerPlan, Answer) {
+    let endpoint = errand_core::document::parse(&format!("{{name: t, {endpoint}}}")).unwrap();
+    let endpoint: Endpoint = errand_core::manifest::read(&endpoint).unwrap();
+    let plan = AnswerPlan::of_endpoint(&endpoint, &Tool::default(), &Place::root(), &mut Vec::new());
+    let answer =
+        plan.read(Fetched { status: status.try_into().unwrap(), headers: HeaderMap::new(), body: body.into() }, None);
+    (plan, answer)
+}
+
+#[test]
+fn a_rule_does_not_judge_an_error_by_what_it_lacks() {
+    let not_ok = "{when: [{field: body.ok, op: not_equals, value: true}], then: rejected}";
+    let no_errors = "{when: [{field: body.errors, op: empty}], then: succeeded}";
+    let any_error = "{when: [{field: status, op: greater_than, value: 399}], then: rejected}";
+    for (method, rule, status, body, reason) in [
+        ("POST", not_ok, 200, "{}", Some(Reason::Rejected)),
+        ("POST", not_ok, 500, r#"{"ok": false}"#, Some(Reason::Rejected)),
+        ("POST", not_ok, 504, "<html>", Some(Reason::ServerError)),
+        ("GET", no_errors, 500, "<html>", Some(Reason::ServerError)),
+        ("GET", no_errors, 404, r#"{"errors": []}"#, None),
+        ("GET", any_error, 504, "<html>", Some(Reason::Rejected)),
+        ("POST", any_error, 500, "<html>", Some(Reason::Rejected)),
+        ("POST", any_error, 502, "<html>", Some(Reason::ServerError)),
+    ] {
+        let (plan, answer) = read(&format!("method: {method}, outcome_rules: [{rule}]"), status, body.as_bytes());
+        assert_eq!(plan.judge(&answer).reason, reason, "{method} {rule} {status}");
+    }
+}
+
+#[test]
+fn xml_keeps_its_declared_charset_and_attributes_that_share_a_name() {
+    let body = |xml: &[u8]| read("method: GET, response_format: xml", 200, xml).1.body;
+    assert_eq!(body(b"<?xml version='1.0' encoding='ISO-8859-1'?><a>M\xfcller</a>"), json!({"a": "Müller"}));
+    assert_eq!(body("<?xml version='1.0' encoding='utf-16'?><a>é</a>".as_bytes()), json!({"a": "é"}));
+    let shared = body(b"<a xmlns:x='u' type='mobile' x:type='Phone' x:id='1'/>");
+    assert_eq!(shared, json!({"a": {"@type": "mobile", "@x:type": "Phone", "@id": "1"}}));
+    for (count, key) in [(256, "a"), (257, "raw")] {
+        let attributes = String::from_iter((0..count).map(|n| format!(" n{n}='1'")));
+        assert!(body(format!("<a{attributes}/>").as_bytes()).get(key).is_some(), "{count}");
+    }
+}

@@ -11,11 +11,7 @@ use errand_core::{
 use serde_json::Map;
 use tokio::time::{Instant, timeout_at};
 
-use super::{
-    Call, Target,
-    masking::{Masking, words_masked_in},
-    record::Ending,
-};
+use super::{Call, Target, masking::Masking, record::Ending};
 use crate::{
     answer::{Answer, MAX_ANSWER, Verdict},
     catalog::Connection,
@@ -45,10 +41,8 @@ impl Call {
     /// Builds the request, and notes it as `planned`.
     pub(super) fn prepare<'a>(&mut self, Target { plan, bound, .. }: Target<'a>) -> Result<Prepared<'a>, Stop> {
         let connection = bound.connection.as_deref().map_err(Stop::clone)?;
-        let (built, planned) = self.build(plan, connection, self.masking(plan).as_ref())?;
-        if plan.has_sensitive_arguments {
-            self.made_from_sensitive = words_masked_in(&planned, &built.request);
-        }
+        let (built, planned, made_from_sensitive) = self.build(plan, connection, self.masking(plan).as_ref())?;
+        self.made_from_sensitive = Vec::from_iter(made_from_sensitive.into_iter().map(Into::into));
         self.detail.planned = Some(planned);
         match &connection.route {
             Err(error @ SendError::Refused(_)) => Err(Stop::new(Reason::AddressRefused, error)),
@@ -56,12 +50,13 @@ impl Call {
         }
     }
 
+    /// The request, how a record shows it, and what it holds of sensitive values.
     pub(super) fn build(
         &self,
         plan: &Plan,
         connection: &Connection,
         masking: Option<&Masking>,
-    ) -> Result<(Built, LoggedRequest), Stop> {
+    ) -> Result<(Built, LoggedRequest, Vec<String>), Stop> {
         let none = Map::new();
         let inputs = Inputs {
             id: self.id,
@@ -72,9 +67,9 @@ impl Call {
             query_key: connection.credential.query_value(),
         };
         let built = request::build(plan, inputs)?;
-        let masked = masking.and_then(|masking| masking.arguments.as_object());
-        let logged = built.logged(plan, inputs, masked, connection.credential.redactor());
-        Ok((built, logged))
+        let masked = masking.and_then(Masking::for_request);
+        let (logged, made_from_sensitive) = built.logged(plan, inputs, masked, connection.credential.redactor());
+        Ok((built, logged, made_from_sensitive))
     }
 
     pub(super) async fn exchange(

@@ -2,19 +2,16 @@
 
 use std::collections::HashSet;
 
-use errand_auth::Request;
-use errand_core::{arguments::MASK, record::LoggedRequest, redact::Redactor, text::plain};
+use errand_core::{arguments::MASK, redact::Redactor, text::plain};
 use serde_json::Value;
 
 use super::Call;
-use crate::{catalog::Tools, plan::Plan};
+use crate::{catalog::Tools, plan::Plan, request::MaskedArguments};
 
 /// A longer value is searched for in pieces, since an API may repeat only its start.
 const PIECE_CHARS: usize = 128;
 /// Searching for more would take too much memory, so all of the answer is masked instead.
 const MAX_SEARCHED_BYTES: usize = 8 << 10;
-/// Shorter words are too common to tell anything.
-const MIN_WORD_BYTES: usize = 4;
 
 /// A call's arguments without their sensitive values, and those values.
 #[derive(Default)]
@@ -24,28 +21,39 @@ pub(super) struct Masking {
 }
 
 impl Masking {
+    pub fn for_request(&self) -> Option<MaskedArguments<'_>> {
+        let has_boolean = self.leaves().any(Value::is_boolean);
+        Some(MaskedArguments { arguments: self.arguments.as_object()?, has_boolean })
+    }
+
     /// `secrets`, and the sensitive values too.
     pub fn redactor(&self, secrets: &Redactor) -> Redactor {
-        let (mut pieces, mut bytes, mut waiting) = (Vec::new(), 0, Vec::from_iter(&self.values));
-        while let Some(value) = waiting.pop() {
-            match value {
-                Value::Array(items) => waiting.extend(items),
-                Value::Object(members) => waiting.extend(members.values()),
-                Value::Null | Value::Bool(_) => {}
-                scalar => {
-                    let text = plain(scalar);
-                    bytes += text.len();
-                    if bytes > MAX_SEARCHED_BYTES {
-                        return Redactor::of_everything(MASK);
-                    }
-                    // From both ends, so that no piece is too short to be told from other text.
-                    let chars = Vec::from_iter(text.chars());
-                    let ending = chars.rchunks(PIECE_CHARS).take(1);
-                    pieces.extend(chars.chunks_exact(PIECE_CHARS).chain(ending).map(String::from_iter));
-                }
+        let searched = self.leaves().filter(|value| value.is_string() || value.is_number());
+        let (mut pieces, mut bytes, mut seen) = (Vec::new(), 0, HashSet::new());
+        for text in searched.map(plain).filter(|text| seen.insert(text.clone())) {
+            bytes += text.len();
+            if bytes > MAX_SEARCHED_BYTES {
+                return Redactor::of_everything(MASK);
             }
+            // From both ends, so that no piece is too short to be told from other text.
+            let chars = Vec::from_iter(text.chars());
+            let ending = chars.rchunks(PIECE_CHARS).take(1);
+            pieces.extend(chars.chunks_exact(PIECE_CHARS).chain(ending).map(String::from_iter));
         }
         secrets.and_as(pieces, MASK)
+    }
+
+    fn leaves(&self) -> impl Iterator<Item = &Value> {
+        let mut waiting = Vec::from_iter(&self.values);
+        std::iter::from_fn(move || {
+            loop {
+                match waiting.pop()? {
+                    Value::Array(items) => waiting.extend(items),
+                    Value::Object(members) => waiting.extend(members.values()),
+                    leaf => return Some(leaf),
+                }
+            }
+        })
     }
 }
 
@@ -74,16 +82,4 @@ impl Call {
             Masking { arguments, values: vec![self.arguments.clone()] }
         })
     }
-}
-
-/// The words of a request that its masked rendering lacks. They are whatever filters made of a sensitive value.
-pub(super) fn words_masked_in(shown: &LoggedRequest, request: &Request) -> Vec<Value> {
-    fn words(text: &[u8]) -> impl Iterator<Item = &[u8]> {
-        text.split(|byte| !byte.is_ascii_alphanumeric()).filter(|word| word.len() >= MIN_WORD_BYTES)
-    }
-    let shown = shown.headers.iter().map(|(_, value)| value).chain(shown.body.as_deref()).chain([&*shown.url]);
-    let mut known: HashSet<&[u8]> = shown.flat_map(|text| words(text.as_bytes())).collect();
-    let headers = request.headers.values().map(|value| value.as_bytes());
-    let sent = headers.chain(request.body.as_deref()).chain([request.url.as_str().as_bytes()]);
-    sent.flat_map(words).filter(|word| known.insert(word)).map(|word| String::from_utf8_lossy(word).into()).collect()
 }

@@ -9,7 +9,7 @@ use errand_store::{
 };
 use tokio::time::{Instant, timeout};
 
-use super::{Answered, Call, CallIdReused, Target, admit::Clearance, masking::Masking, unrecorded};
+use super::{Answered, Call, CallIdReused, Target, admit::Clearance, unrecorded};
 use crate::{
     Executor,
     catalog::Tools,
@@ -40,23 +40,14 @@ impl Call {
     /// The call's next entry, with nothing sensitive in it.
     pub(super) fn entry(&mut self, tools: &Tools, target: Option<Target<'_>>, told: &Told) -> Entry {
         let masking = target.map_or_else(|| self.masking_for_unknown_tool(tools), |target| self.masking(target.plan));
-        self.entry_with(tools, target, told, masking.as_ref())
-    }
-
-    pub(super) fn entry_with(
-        &mut self,
-        tools: &Tools,
-        target: Option<Target<'_>>,
-        told: &Told,
-        masking: Option<&Masking>,
-    ) -> Entry {
+        let masking = masking.as_ref();
         let none = Redactor::default();
         let connection = target.and_then(|target| target.bound.connection.as_ref().ok());
         let redactor = connection.map_or(&none, |connection| connection.credential.redactor());
         let arguments = masking.map_or(&self.arguments, |masking| &masking.arguments);
         let recorded = self.claim.as_ref().map_or_else(|| redactor.json(arguments), |claim| claim.arguments.clone());
         self.detail.action = target.is_some_and(|target| target.plan.is_action());
-        // An approved call's was masked when it was decided.
+        // An approved call's was masked when it was held.
         if let Some(context) = self.context.as_ref().filter(|_| self.clearance != Clearance::Approved) {
             let context = self.detail.context.insert(context.clone());
             tools.sensitive_context().mask(context, &mut Vec::new());

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use errand_core::{
+    arguments::MASK,
     configuration::Snapshot,
     json,
     manifest::Effect,
-    outcome::{KeyKind, Reason},
-    record::{LoggedRequest, Record},
+    outcome::{KeyKind, Outcome, Reason},
+    record::{Detail, LoggedRequest, Record, Summary},
     validate::refusal_lost_while_held,
 };
 use errand_store::{
@@ -35,14 +36,14 @@ pub(crate) struct Resume {
     key: Option<CallKey>,
     arguments: Box<RawValue>,
     context: Option<Box<RawValue>>,
-    /// An approver sees sensitive values. These take their place once the call is decided.
-    masked: Option<Masked>,
+    /// Only for a call whose record is masked.
+    unmasked: Option<Unmasked>,
 }
 
+/// What an approver has to see, sensitive values and all.
 #[derive(Serialize, Deserialize)]
-struct Masked {
+struct Unmasked {
     arguments: Box<RawValue>,
-    context: Option<Box<RawValue>>,
     planned: Option<LoggedRequest>,
 }
 
@@ -58,33 +59,23 @@ impl Resume {
     pub fn key(&self) -> Option<CallKey> {
         self.key
     }
-
-    pub fn mask(self, record: &mut Record) {
-        if let Some(Masked { arguments, context, planned }) = self.masked {
-            record.summary.arguments = arguments;
-            (record.detail.context, record.detail.planned) = (context.as_deref().map(json::from_record), planned);
-        }
-    }
 }
 
 impl Call {
     pub(super) fn held_entry(&mut self, target: Target<'_>, told: &Told) -> Result<Entry> {
-        let mut masked = None;
-        if let (true, Ok(connection)) = (target.plan.has_sensitive_arguments, &target.bound.connection) {
-            let arguments = self.entry(target.tools, Some(target), told).summary.arguments.clone();
-            let (context, planned) = (self.detail.context.as_ref().map(json::raw), self.detail.planned.clone());
-            masked = Some(Masked { arguments, context, planned });
-            self.detail.planned = self.build(target.plan, connection, None).ok().map(|(_, shown)| shown);
-        }
-        let mut entry = self.entry_with(target.tools, Some(target), told, None);
-        self.detail.planned = masked.as_ref().map_or(self.detail.planned.take(), |masked| masked.planned.clone());
+        let mut entry = self.entry(target.tools, Some(target), told);
+        let connection = target.bound.connection.as_ref().ok().filter(|_| target.plan.has_sensitive_arguments);
+        let unmasked = connection.map(|connection| Unmasked {
+            arguments: connection.credential.redactor().json(&self.arguments),
+            planned: self.build(target.plan, connection, None).ok().map(|(_, shown, _)| shown),
+        });
         let resume = Resume {
             snapshot: target.tools.snapshot().ok_or(StoreError::BrokenSeal)?.only(&self.tool),
             kind: self.agent.map_or(KeyKind::Preview, |(_, kind)| kind),
             key: self.key,
             arguments: json::raw(&self.arguments),
             context: self.context.as_ref().map(json::raw),
-            masked,
+            unmasked,
         };
         let identity = &SealedIn::OpenCalls.row(self.firm.id, self.id);
         entry.sealed = Some(self.executor.store.keyring().seal(identity, &serde_json::to_vec(&resume)?)?);
@@ -93,6 +84,19 @@ impl Call {
 }
 
 impl Executor {
+    /// The record as its approver sees it: while the call is held, with its sensitive values.
+    pub async fn for_approver(&self, mut record: Record) -> Result<Record> {
+        let Summary { firm_id, id, outcome, arguments, .. } = &record.summary;
+        if *outcome == Outcome::Held
+            && arguments.get().contains(MASK)
+            && let Some(open) = self.store.open_call(*firm_id, *id, OpenState::Held).await?
+            && let Some(Unmasked { arguments, planned }) = Resume::open(&self.store, &open)?.unmasked
+        {
+            (record.summary.arguments, record.detail.planned) = (arguments, planned);
+        }
+        Ok(record)
+    }
+
     /// Several nodes may try this at once: only the one that commits `approved → sending` sends.
     pub(crate) async fn send_approved(self: &Arc<Self>, firm: Uuid, id: Uuid) -> Result<()> {
         let Some(open) = self.store.open_call(firm, id, OpenState::Approved).await? else { return Ok(()) };
@@ -117,6 +121,8 @@ impl Executor {
         let toolset = name.is_some().then(|| Arc::new(Toolset::new(resume.snapshot, summary.version)));
         let tools = Tools::new(toolset, name.or(summary.agent));
         let new = Call::new(self, firm.clone(), Some((agent, resume.kind)), request);
+        // Whoever approved a restored call has been warned, and what follows is known.
+        let detail = Detail { restored: false, cause: None, ..detail };
         let mut call = Call { id, detail, twin, clearance: Clearance::Approved, ..new };
         let answered = match tools.find(&call.tool, &firm) {
             Some((plan, bound)) => {

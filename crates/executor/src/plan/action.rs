@@ -42,7 +42,7 @@ impl Plan {
             headers: Vec::new(),
             reads_secrets: false,
             has_sensitive_arguments: false,
-            answer: AnswerPlan::of_action(),
+            answer: AnswerPlan::of_action(&action.url),
             name,
         })
     }

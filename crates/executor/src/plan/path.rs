@@ -1,5 +1,7 @@
 //! The Base URL and an endpoint's path as one address with gaps for values.
 
+use std::borrow::Cow;
+
 use errand_core::{fault::Place, validate::is_variable_name};
 use errand_template::{Escaping, Template};
 use url::{Position, Url};
@@ -79,12 +81,22 @@ impl Compiler<'_> {
     }
 
     pub fn output(&mut self, text: &str, at: &Place) -> Option<Output> {
+        let text = &*without_url_encode(text);
         let template = self.template(text, Escaping::Text, false, at)?;
         let inside = text.strip_prefix("{{").and_then(|text| text.strip_suffix("}}")).map(str::trim);
         Some(match inside.filter(|name| is_variable_name(name) && template.parameters() == [*name]) {
             Some(name) => Output::Parameter(name.to_owned()),
             None => Output::Template(template),
         })
+    }
+}
+
+/// A lone output is encoded after it is rendered, so ending it with that filter would encode it twice.
+fn without_url_encode(text: &str) -> Cow<'_, str> {
+    let inside = text.strip_prefix("{{").and_then(|text| text.strip_suffix("}}")).filter(|text| !text.contains("}}"));
+    match inside.and_then(|inside| inside.rsplit_once('|')) {
+        Some((before, last)) if last.trim() == "url_encode" => ["{{", before, "}}"].concat().into(),
+        _ => text.into(),
     }
 }
 

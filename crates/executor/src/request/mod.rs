@@ -12,12 +12,12 @@ use errand_core::{
     arguments::Arguments,
     manifest::{Auth, ContentFormat, Method, PathSpaces},
     outcome::{Channel, Reason},
-    redact::REDACTED,
     text::{listed, plain, printable},
 };
 use errand_template::{CallScope, RenderError, RequestScope, Scope, Template};
 use http::{HeaderMap, HeaderName, HeaderValue};
-pub(crate) use logged::{MAX_LOGGED_BODY, logged_headers};
+use logged::ForLog;
+pub(crate) use logged::{MAX_LOGGED_BODY, MaskedArguments, logged_headers};
 use serde_json::{Map, Value, json};
 use url::{Position, Url};
 use uuid::Uuid;
@@ -55,25 +55,25 @@ pub(crate) struct Built {
 }
 
 pub(crate) fn build(plan: &Plan, inputs: Inputs<'_>) -> Result<Built, Stop> {
-    Builder::new(plan, inputs, false, inputs.id.hyphenated().encode_lower(&mut Uuid::encode_buffer())).build()
+    Builder::new(plan, inputs, None, inputs.id.hyphenated().encode_lower(&mut Uuid::encode_buffer())).build()
 }
 
 struct Builder<'a> {
     plan: &'a Plan,
     inputs: Inputs<'a>,
     call: CallScope<'a>,
-    /// The inputs are placeholders, on which a filter may fail although it worked on the real values.
-    for_log: bool,
+    /// Set if the inputs have placeholders.
+    for_log: Option<ForLog<'a>>,
     derived_secrets: Vec<String>,
 }
 
 impl<'a> Builder<'a> {
-    fn new(plan: &'a Plan, inputs: Inputs<'a>, for_log: bool, id: &'a str) -> Self {
+    fn new(plan: &'a Plan, inputs: Inputs<'a>, for_log: Option<ForLog<'a>>, id: &'a str) -> Self {
         let call = CallScope { id, channel: inputs.channel.as_str(), timestamp: inputs.timestamp };
         Self { plan, inputs, call, for_log, derived_secrets: Vec::new() }
     }
 
-    fn build(mut self) -> Result<Built, Stop> {
+    fn build(&mut self) -> Result<Built, Stop> {
         let (url, body) = (self.url()?, self.body()?);
         if body.as_ref().is_some_and(|body| body.len() > MAX_BODY) {
             return Err(Stop::new(Reason::TemplateFailed, "The body would be over 1 MiB."));
@@ -94,7 +94,7 @@ impl<'a> Builder<'a> {
         };
         Ok(Built {
             request: Request { method, url, headers, body: body.map(Into::into) },
-            derived_secrets: self.derived_secrets,
+            derived_secrets: std::mem::take(&mut self.derived_secrets),
         })
     }
 
@@ -116,7 +116,7 @@ impl<'a> Builder<'a> {
             match output {
                 Output::Parameter(parameter) => {
                     if let Some(value) = self.inputs.arguments.get(parameter).filter(|value| *value != "") {
-                        query.add_value(name, value, plan.parameters.get(parameter))?;
+                        query.add_argument(name, value, plan.parameters.get(parameter))?;
                     }
                 }
                 Output::Template(template) => {
@@ -218,7 +218,7 @@ impl<'a> Builder<'a> {
     }
 
     fn add_the_rest(&self, pairs: &mut Pairs) -> Result<(), Stop> {
-        self.the_rest().try_for_each(|(rule, value)| pairs.add_value(rule.declared.wire_name(), value, Some(rule)))
+        self.the_rest().try_for_each(|(rule, value)| pairs.add_argument(rule.declared.wire_name(), value, Some(rule)))
     }
 
     fn the_rest_as_json(&self) -> Map<String, Value> {
@@ -239,20 +239,23 @@ impl<'a> Builder<'a> {
         let (Inputs { arguments, secrets, .. }, source) = (self.inputs, &self.plan.source);
         let scope =
             Scope { arguments, secrets, statics: &source.statics, tables: &source.tables, call: self.call, request };
+        if let Some(for_log) = &mut self.for_log {
+            return Ok(for_log.render(template, &scope).into());
+        }
         match template.render(&scope) {
             Ok(rendered) if rendered.is_left_out => Ok("".into()),
-            // A signature made from a placeholder would only mislead.
-            Ok(rendered) if self.for_log => {
-                let made_up =
-                    rendered.from_secrets.iter().filter(|output| output.len() >= 8 && !output.contains(REDACTED));
-                Ok(made_up.fold(rendered.text, |text, output| text.replace(output, REDACTED)).into())
-            }
+            Ok(rendered) if rendered.has_glued_list => Err(Stop::new(
+                Reason::TemplateFailed,
+                format!(
+                    "Could not build {}: a list's items would run together. Write it with `join` or `for`.",
+                    place()
+                ),
+            )),
             Ok(rendered) => {
                 self.derived_secrets
                     .extend(rendered.from_secrets.into_iter().filter(|text| text.len() <= MAX_DERIVED_SECRET));
                 Ok(rendered.text.into())
             }
-            Err(_) if self.for_log => Ok(REDACTED.into()),
             Err(RenderError::LookupMiss { table, keys }) => Err(Stop::invalid(format!(
                 "The value for `{}` must be one of: {}.",
                 printable(&table),

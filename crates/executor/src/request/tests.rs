@@ -148,3 +148,48 @@ fn an_argument_cannot_close_a_quote_in_the_path() {
     let sent = request(&with("/Users('{{ v | odata_escape }}')/{{list}}").unwrap(), json!({"v": "a')", "list": ["b"]}));
     assert_eq!(sent.unwrap().url.path(), "/Users('a%27%27%29')/b");
 }
+
+#[test]
+fn url_encode_at_the_end_of_an_address_output_encodes_once() {
+    let rows = r#"method: GET, path: '/{{ v | url_encode }}', query: {a: '{{v|upcase|url_encode}}', b: '/?c={{ v | url_encode }}'}"#;
+    let url = request(&plan("base_url: 'https://api.example'", rows).unwrap(), json!({"v": "a@b"})).unwrap().url;
+    assert_eq!(url.as_str(), "https://api.example/a%40b?a=A%40B&b=%2F%3Fc%3Da%2540b");
+}
+
+#[test]
+fn the_items_of_a_list_never_run_together() {
+    let refused = Err(Reason::TemplateFailed);
+    for (endpoint, expected) in [
+        ("format: form, body: 'a=1&id[]={{ list }}&b=2'", Ok("a=1&id[]=1&id[]=2+3&b=2")),
+        ("format: form, body: 'id={{ list | join: \",\" }}'", Ok("id=1%2C2+3")),
+        ("body: '[{{ list }}, \"{{ list | json }}\"]'", Ok(r#"[["1","2 3"],"[\"1\",\"2 3\"]"]"#)),
+        ("format: form, body: 'id=x{{ list }}'", refused),
+        ("format: form, body: 'id={{ list }}x'", refused),
+        ("format: xml, body: '<a>{{ list }}</a>'", refused),
+        ("body: '\"{{ list }}\"'", refused),
+        ("headers: {X-Ids: '{{ list }}'}", refused),
+        ("query: {q: 'id:{{ list }}'}", refused),
+    ] {
+        let plan = plan("base_url: 'https://api.example'", &format!("method: POST, {endpoint}")).unwrap();
+        let body = request(&plan, json!({"list": ["1", "2 3"]})).map(|request| request.body.unwrap());
+        assert_eq!(body, expected.map(Into::into), "{endpoint}");
+    }
+}
+
+#[test]
+fn a_required_filter_cannot_vanish_from_a_query() {
+    for endpoint in ["method: DELETE", "method: POST, query: {a: '{{list}}', b: '{{free}}'}"] {
+        let mut plan = plan("base_url: 'https://api.example'", endpoint).unwrap();
+        assert!(request(&plan, json!({"list": [], "free": {}})).is_ok());
+        ["list", "free"].into_iter().for_each(|name| plan.parameters.require(name));
+        for (list, free, is_sent) in [
+            (json!(["a"]), json!({"k": 0}), true),
+            (json!([]), json!({"k": 0}), false),
+            (json!(["a"]), json!({"k": []}), false),
+            (json!(["a"]), json!({"k".repeat(2_000): 0}), false),
+        ] {
+            let refusal = request(&plan, json!({"list": list, "free": free})).err();
+            assert_eq!(refusal, (!is_sent).then_some(Reason::InvalidArguments), "{endpoint}: {list} {free}");
+        }
+    }
+}

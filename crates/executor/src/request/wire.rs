@@ -9,6 +9,9 @@ use serde_json::Value;
 
 use crate::told::Stop;
 
+/// Of a name with its nested keys, which is copied for each value under it.
+const MAX_NAME: usize = 1 << 10;
+
 /// A query or a form.
 pub(super) struct Pairs(String);
 
@@ -52,7 +55,20 @@ impl Pairs {
         encode(value, PathSpaces::Plus, &mut self.0);
     }
 
-    pub fn add_value(&mut self, name: &str, value: &Value, rule: Option<&Rule>) -> Result<(), Stop> {
+    pub fn add_argument(&mut self, name: &str, value: &Value, rule: Option<&Rule>) -> Result<(), Stop> {
+        let before = self.0.len();
+        self.add_value(name, value, rule)?;
+        // An empty list or object leaves no pair, and many APIs take a missing filter to mean everything.
+        match rule.filter(|rule| rule.required && self.0.len() == before && before <= super::MAX_BODY) {
+            Some(rule) => Err(Stop::invalid(format!("`{}` cannot be empty.", rule.declared.name))),
+            None => Ok(()),
+        }
+    }
+
+    fn add_value(&mut self, name: &str, value: &Value, rule: Option<&Rule>) -> Result<(), Stop> {
+        if name.len() > MAX_NAME {
+            return Err(Stop::invalid(format!("The keys in `{}` are too long.", printable(name))));
+        }
         // Each nested value repeats its keys, so the text could grow far past the arguments' own size.
         if self.0.len() > super::MAX_BODY {
             return Ok(());

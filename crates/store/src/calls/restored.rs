@@ -17,6 +17,7 @@ impl Inspection {
             sqlx::query_as("SELECT id, detail FROM open_calls").fetch_all(&mut *transaction).await?;
         for (id, detail) in &open {
             let mut detail: Detail = serde_json::from_str(detail)?;
+            detail.restored = true;
             detail.cause = Some("It was restored from a backup, and may have been sent after that was made.".into());
             if let Some(approval) = detail.approval.as_mut().filter(|approval| approval.decision.is_none()) {
                 approval.held_by = HeldBy::UnknownWrite;

@@ -5,7 +5,10 @@ use std::{collections::HashSet, ops::Range};
 use percent_encoding::{percent_decode_str, percent_encode_byte};
 
 use super::Refusal;
-use crate::value::{self, View};
+use crate::{
+    budget::MAX_BODY_BYTES,
+    value::{self, Kind, View, kind},
+};
 
 pub struct FormBody {
     pub(super) text: String,
@@ -26,6 +29,8 @@ struct Pair {
     key_has_output: bool,
     in_brackets: bool,
     only_nil: bool,
+    /// Its value is the last item of a list, which nothing may follow.
+    ends_list: bool,
 }
 
 impl FormBody {
@@ -49,7 +54,7 @@ impl FormBody {
                     self.text.push('=');
                 }
                 _ => {
-                    self.go_on(false);
+                    self.go_on(false)?;
                     // An escape must be whole in this text, or an output could complete it.
                     let digits = bytes.get(position + 1..position + 3);
                     let stray = byte == b'%' && !digits.is_some_and(|digits| digits.iter().all(u8::is_ascii_hexdigit));
@@ -65,7 +70,17 @@ impl FormBody {
         Ok(())
     }
 
+    pub(super) fn is_at_value(&self) -> bool {
+        self.pair.equals.is_some() && !self.pair.begun
+    }
+
     pub(super) fn output(&mut self, value: View<'_>) -> Result<(), Refusal> {
+        if let Kind::List(list) = kind(value)
+            && list.size() > 1
+            && self.is_at_value()
+        {
+            return self.repeat_key(list.values());
+        }
         let text = value::text(value);
         if self.pair.equals.is_none() {
             // Servers read the brackets in `metadata[a][b]` as nesting even when they are encoded.
@@ -74,7 +89,7 @@ impl FormBody {
             }
             self.pair.key_has_output = true;
         }
-        self.go_on(value.is_nil());
+        self.go_on(value.is_nil())?;
         self.text.extend(form_urlencoded::byte_serialize(text.as_bytes()));
         Ok(())
     }
@@ -86,11 +101,35 @@ impl FormBody {
         Ok(self.text)
     }
 
-    fn go_on(&mut self, nil: bool) {
+    /// One pair for each item, as in a query.
+    fn repeat_key<'a>(&mut self, items: impl Iterator<Item = View<'a>>) -> Result<(), Refusal> {
+        let key = self.text[self.pair.start..].to_owned();
+        for (index, item) in items.enumerate() {
+            if matches!(kind(item), Kind::List(_) | Kind::Object(_)) {
+                return Err(invalid(
+                    "a list of lists or objects needs a `for` loop that names its keys",
+                    self.text.len(),
+                ));
+            }
+            if self.text.len() > MAX_BODY_BYTES {
+                return Err(Refusal::TOO_LARGE);
+            }
+            self.text.extend(["&", &key].into_iter().filter(|_| index > 0));
+            self.text.extend(form_urlencoded::byte_serialize(value::text(item).as_bytes()));
+        }
+        (self.pair.begun, self.pair.ends_list) = (true, true);
+        Ok(())
+    }
+
+    fn go_on(&mut self, nil: bool) -> Result<(), Refusal> {
+        if self.pair.ends_list {
+            return Err(invalid("a list is only part of a value; write it with `join` or `for`", self.text.len()));
+        }
         self.pair.only_nil = nil && !self.pair.begun && self.pair.equals.is_some();
         self.pair.begun = true;
         self.text.push_str(&self.pair.spaces);
         self.pair.spaces.clear();
+        Ok(())
     }
 
     fn end_pair(&mut self) -> Result<(), Refusal> {

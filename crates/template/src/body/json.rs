@@ -38,6 +38,10 @@ impl JsonBody {
         Self { text, place: Place::Outside, left_out: Vec::new() }
     }
 
+    pub(super) fn is_outside_quotes(&self) -> bool {
+        self.place == Place::Outside
+    }
+
     pub(super) fn literal(&mut self, text: &str) {
         if self.place == Place::OpenedThenNil && text.starts_with('"') {
             self.left_out.push(self.text.len() - 1);

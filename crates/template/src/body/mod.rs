@@ -81,6 +81,15 @@ impl Body {
         self.check_size()
     }
 
+    /// Whether a list that is output here is written as a list.
+    pub fn keeps_items_apart(&self, ending: Ending) -> bool {
+        match self {
+            Self::Json(body) => body.is_outside_quotes() || ending == Ending::Escaped,
+            Self::Form(body) => body.is_at_value() && ending != Ending::Raw,
+            Self::Text(_) | Self::Xml(_) => false,
+        }
+    }
+
     pub fn finish(self) -> Result<String, Refusal> {
         let text = match self {
             Self::Text(text) => return Ok(text),

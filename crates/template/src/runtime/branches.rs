@@ -4,7 +4,7 @@ use std::{cmp::Ordering, io::Write};
 
 use liquid_core::{Expression, Renderable, Result, Runtime, Template, runtime::InterruptRegister};
 
-use super::{fail, step};
+use super::{fail, masking, step};
 use crate::value::{self, Kind, View, kind};
 
 /// The first branch whose condition holds runs. `else` has none.
@@ -91,7 +91,10 @@ impl Comparison {
         let left = self.left.evaluate(runtime)?;
         match &self.right {
             Some((operator, right)) => operator.holds(left.as_view(), right.evaluate(runtime)?.as_view(), runtime),
-            None => step(runtime, 0).map(|()| value::truthy(left.as_view())),
+            None => {
+                masking::note_condition(runtime, left.as_view(), None);
+                step(runtime, 0).map(|()| value::truthy(left.as_view()))
+            }
         }
     }
 }
@@ -108,6 +111,7 @@ impl Operator {
             step(runtime, digits.len().saturating_mul(list.size() as usize))?;
         }
         match self {
+            _ if masking::note_condition(runtime, left, Some(right)) => Ok(false),
             Self::Equal(wanted) => Ok(value::equal(left, right) == wanted),
             Self::Contains => Ok(value::contains(left, right)),
             Self::Order(accepts) => match value::order(left, right) {

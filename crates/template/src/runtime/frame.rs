@@ -11,7 +11,7 @@ use liquid_core::{
     runtime::{PartialStore, Registers, RuntimeCore},
 };
 
-use super::step;
+use super::{masking, step};
 use crate::{
     Scope,
     value::{self, Json, Kind, NIL, Number, View, kind},
@@ -208,6 +208,9 @@ fn range_end(end: View<'_>) -> i64 {
 
 fn descend<'v>(runtime: &dyn Runtime, mut value: View<'v>, path: &Path) -> Result<ValueCow<'v>> {
     for key in path {
+        if masking::note_read(runtime, value) {
+            break;
+        }
         step(runtime, value::surface_weight(value) + value::surface_weight(key))?;
         // An object's `size` and `first` are only ever its members: one that was left out must stay nil.
         let next = match (kind(value), kind(key)) {
@@ -222,6 +225,7 @@ fn descend<'v>(runtime: &dyn Runtime, mut value: View<'v>, path: &Path) -> Resul
         };
         value = next.unwrap_or(&NIL);
     }
+    masking::note_read(runtime, value);
     Ok(ValueCow::Borrowed(value))
 }
 

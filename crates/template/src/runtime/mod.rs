@@ -3,6 +3,7 @@
 mod branches;
 mod frame;
 mod loops;
+mod masking;
 mod nodes;
 
 use std::{
@@ -15,9 +16,11 @@ pub use branches::{Case, Comparison, Condition, If, Operator};
 pub use frame::{KEY, NUMBER, RANGE, VARIABLE_PREFIX};
 use liquid_core::{Renderable, Runtime, model::KString};
 pub use loops::{Collection, For, Offset};
+use masking::Masking;
 pub use nodes::{Assign, Capture, Counter, Cycle, Jump, Output, Text};
+use serde_json::{Map, Value};
 
-use crate::{RenderError, Rendered, Scope, Tables, analysis::Facts, body::Body, budget::Budget};
+use crate::{Masked, Placeholder, RenderError, Rendered, Scope, Tables, Template, body::Body, budget::Budget};
 
 /// Kept in the runtime's registers, the one place that every node and filter can reach.
 #[derive(Default)]
@@ -30,33 +33,69 @@ pub struct State {
     cycles: HashMap<String, usize>,
     /// Where `offset: continue` resumes, by the loop's name.
     offsets: HashMap<KString, usize>,
-    secret_outputs: Option<Arc<[bool]>>,
-    from_secrets: BTreeSet<String>,
+    /// By output, whether its text is collected.
+    watched: Option<Arc<[bool]>>,
+    collected: BTreeSet<String>,
     is_left_out: bool,
+    has_glued_list: bool,
+    masking: Option<Masking>,
     error: Option<RenderError>,
 }
 
-pub fn render(
-    program: &liquid_core::Template,
-    facts: &Facts,
-    body: Body,
+pub fn render(template: &Template, scope: &Scope<'_>) -> Result<Rendered, RenderError> {
+    run(template, scope, template.facts.secret_outputs.clone(), None)?.finish()
+}
+
+pub fn render_masked(
+    template: &Template,
     scope: &Scope<'_>,
-) -> Result<Rendered, RenderError> {
+    placeholder: Placeholder,
+    unmasked: &Map<String, Value>,
+) -> Result<Masked, RenderError> {
+    let mut state = run(template, scope, template.facts.secret_outputs.clone(), Some(Masking::new(placeholder)))?;
+    let (outputs, is_guess) =
+        state.masking.take().map(|masking| (masking.outputs, masking.is_guess)).unwrap_or_default();
+    let mut hidden = Vec::new();
+    if !outputs.is_empty() {
+        let mut watched = vec![false; template.facts.argument_outputs.len()];
+        outputs.into_iter().for_each(|id| watched[id] = true);
+        let real = run(template, &Scope { arguments: unmasked, ..*scope }, Some(watched.into()), None);
+        hidden.extend(real.into_iter().flat_map(|state| state.collected));
+    }
+    Ok(Masked { rendered: state.finish()?, hidden, is_guess })
+}
+
+fn run(
+    Template { program, facts, escaping, source, .. }: &Template,
+    scope: &Scope<'_>,
+    watched: Option<Arc<[bool]>>,
+    masking: Option<Masking>,
+) -> Result<State, RenderError> {
     let globals = frame::Globals::new(scope);
     let runtime = frame::Frame::Root(&globals);
     *state(&runtime) = State {
-        body,
+        body: Body::new(*escaping, source.len()),
         tables: (!facts.tables.is_empty()).then(|| Arc::clone(scope.tables)),
         now: scope.call.timestamp,
-        secret_outputs: facts.secret_outputs.clone(),
+        watched,
+        masking,
         ..State::default()
     };
     // Nodes write to the state's body, which has to tell the template's text from an output's.
     let result = program.render_to(&mut std::io::sink(), &runtime);
-    let State { body, from_secrets, is_left_out, error, .. } = std::mem::take(&mut *state(&runtime));
+    let state = std::mem::take(&mut *state(&runtime));
     // The crate's error is never passed on, because it quotes the input of the filter that failed.
-    result.map_err(|_| error.unwrap_or(RenderError::Failed { name: "[]", why: "that cannot be an index" }))?;
-    Ok(Rendered { text: body.finish()?, from_secrets: from_secrets.into_iter().collect(), is_left_out })
+    match result {
+        Ok(()) => Ok(state),
+        Err(_) => Err(state.error.unwrap_or(RenderError::Failed { name: "[]", why: "that cannot be an index" })),
+    }
+}
+
+impl State {
+    fn finish(self) -> Result<Rendered, RenderError> {
+        let Self { body, collected, is_left_out, has_glued_list, .. } = self;
+        Ok(Rendered { text: body.finish()?, from_secrets: Vec::from_iter(collected), is_left_out, has_glued_list })
+    }
 }
 
 /// Does work on the state, keeping its error, which the crate's own error type cannot carry.

@@ -9,11 +9,11 @@ use liquid_core::{
     runtime::{Interrupt, InterruptRegister},
 };
 
-use super::{State, state, step, with_state};
+use super::{State, masking, state, step, with_state};
 use crate::{
     RenderError,
     body::{Body, Ending},
-    value::{self, NIL, View},
+    value::{self, Kind, NIL, View, kind},
 };
 
 #[derive(Debug)]
@@ -72,7 +72,7 @@ impl Renderable for Text {
 
 impl Renderable for Output {
     fn render_to(&self, _: &mut dyn Write, runtime: &dyn Runtime) -> Result<()> {
-        let value = self.chain.evaluate(runtime)?;
+        let value = masking::evaluate(&self.chain, runtime)?;
         let subject = self.subject.as_ref().map(|subject| subject.evaluate(runtime)).transpose()?;
         let is_left_out = subject.is_some_and(|subject| subject.is_nil());
         with_state(runtime, |state| {
@@ -86,7 +86,7 @@ impl Renderable for Output {
 
 impl Renderable for Assign {
     fn render_to(&self, _: &mut dyn Write, runtime: &dyn Runtime) -> Result<()> {
-        let value = self.chain.evaluate(runtime)?;
+        let value = masking::evaluate(&self.chain, runtime)?;
         step(runtime, self.name.len() + value::weight(value.as_view()))?;
         runtime.set_global(self.name.clone(), value.into_owned());
         Ok(())
@@ -140,13 +140,18 @@ impl Renderable for Jump {
 }
 
 impl State {
-    fn output(&mut self, id: usize, value: View<'_>, ending: Ending) -> std::result::Result<(), RenderError> {
+    fn output(&mut self, id: usize, value: View<'_>, mut ending: Ending) -> std::result::Result<(), RenderError> {
         self.budget.step(value::weight(value))?;
-        if self.secret_outputs.as_ref().is_some_and(|secret| secret[id]) {
-            let text = value::text(value);
-            if !text.is_empty() {
-                self.from_secrets.insert(text.into_owned());
+        if let Some(masking) = self.masking.as_mut().filter(|masking| masking.is_placeholder(value)) {
+            masking.outputs.push(id);
+            ending = Ending::Plain;
+        }
+        match kind(value) {
+            Kind::List(list) => self.has_glued_list |= list.size() > 1 && !self.body.keeps_items_apart(ending),
+            Kind::Text(_) | Kind::Integer(_) | Kind::Digits(_) if self.watched.as_ref().is_some_and(|ids| ids[id]) => {
+                self.collected.extend(Some(value::text(value).into_owned()).filter(|text| !text.is_empty()));
             }
+            _ => {}
         }
         Ok(self.body.output(value, ending)?)
     }

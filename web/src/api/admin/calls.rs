@@ -155,6 +155,7 @@ pub async fn get(
     Path(id): Path<Uuid>,
 ) -> Result<Json<WholeRecord>, Problem> {
     let call = app.store().call(actor.firm, id).await?.ok_or(Problem::not_found("call"))?;
+    let call = app.executor.for_approver(call).await?;
     let settlement = app.store().settlement(actor.firm, id).await?;
     Ok(Json(WholeRecord { record: Dated { started_at: call.summary.started_at(), call }, settlement }))
 }

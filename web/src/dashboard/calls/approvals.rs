@@ -29,6 +29,17 @@ struct Inbox {
     unsettled: Vec<Summary>,
 }
 
+impl Inbox {
+    async fn show(visit: &Visit, records: Vec<Record>, next: Option<Uuid>, unsettled: Vec<Summary>) -> PageResult {
+        let (layout, mut held) = (visit.layout().await?, Vec::new());
+        for record in records {
+            let record = if layout.may_approve { visit.app.executor.for_approver(record).await? } else { record };
+            held.push(shown::for_reader(visit, record));
+        }
+        render(&Self { layout, held, next, unsettled })
+    }
+}
+
 pub async fn inbox(Viewer(visit): Viewer, query: Form) -> PageResult {
     let (store, firm) = (visit.store(), visit.actor.firm);
     let mut held = store.held_calls(firm, query.get("after").parse().ok(), PAGE as u32 + 1).await?;
@@ -37,18 +48,17 @@ pub async fn inbox(Viewer(visit): Viewer, query: Form) -> PageResult {
     }
     let next = (held.len() > PAGE).then(|| held[PAGE - 1].summary.id);
     held.truncate(PAGE);
-    let held = held.into_iter().map(|record| shown::for_reader(&visit, record)).collect();
     let unsettled = store.unsettled_writes(firm, UNSETTLED_SHOWN).await?;
-    render(&Inbox { layout: visit.layout().await?, held, next, unsettled })
+    Inbox::show(&visit, held, next, unsettled).await
 }
 
 /// Where a notification leads.
 pub async fn one(Viewer(visit): Viewer, Path(id): Path<Uuid>) -> PageResult {
-    let record = shown::load(&visit, id).await?;
+    let record = visit.store().call(visit.actor.firm, id).await?.ok_or(PageError::NotFound("call"))?;
     if record.summary.outcome != Outcome::Held {
         return Ok(Redirect::to(&format!("/decisions/{id}#call-{id}")).into_response());
     }
-    render(&Inbox { layout: visit.layout().await?, held: vec![record], next: None, unsettled: Vec::new() })
+    Inbox::show(&visit, vec![record], None, Vec::new()).await
 }
 
 pub async fn approve(Approver(visit): Approver, Path(id): Path<Uuid>, Posted(form): Posted) -> PageResult {

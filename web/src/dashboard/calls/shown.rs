@@ -1,6 +1,7 @@
 //! A record as its reader may see it, and its parts in words.
 
 use errand_core::{
+    address::private_parts,
     json,
     outcome::{Outcome, Reason},
     record::{Approval, HeldBy, Record, Summary},
@@ -29,19 +30,10 @@ pub fn for_reader(visit: &Visit, mut record: Record) -> Record {
     let (arguments, detail) = (json::from_record(&record.summary.arguments), &mut record.detail);
     let mut parts = Vec::new();
     for request in detail.attempts.iter_mut().map(|attempt| &mut attempt.request).chain(&mut detail.planned) {
-        let url = Url::parse(&request.url).ok();
-        request.url =
-            url.as_ref().map_or(HIDDEN.into(), |url| format!("{}/{HIDDEN}", url.origin().ascii_serialization()));
-        if let Some(url) = url {
-            parts.push(url.path().trim_start_matches('/').to_owned());
-            // Long enough to be a key, and too long to be an ordinary word of the answer.
-            parts.extend(url.path().split('/').filter(|segment| segment.len() >= 16).map(str::to_owned));
-            parts.extend(
-                url.query_pairs().filter(|(name, _)| arguments.get(&**name).is_none()).map(|pair| pair.1.into()),
-            );
-        }
+        parts.extend(private_parts(&request.url, |name| arguments.get(name).is_none()));
+        let origin = Url::parse(&request.url).map(|url| url.origin().ascii_serialization());
+        request.url = origin.map_or(HIDDEN.into(), |origin| format!("{origin}/{HIDDEN}"));
     }
-    parts.retain(|part| !part.is_empty());
     let hider = Redactor::new(Vec::new()).and_as(parts, HIDDEN);
     for response in detail.attempts.iter_mut().filter_map(|attempt| attempt.response.as_mut()) {
         response.headers.redact(&hider);

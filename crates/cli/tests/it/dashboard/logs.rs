@@ -97,12 +97,8 @@ policies: [{name: hold, effect: hold, when: [{field: channel, op: equals, value:
     let [failed, held] = [&failed, &held].map(|call| call["id"].as_str().unwrap());
     let admin = Visitor::admin(&stage).await;
     let approver = Visitor::welcomed(&stage, &admin.invite("approver@example.com", "approver").await).await;
-    let paths = [
-        format!("/logs/{failed}"),
-        format!("/logs/{held}"),
-        format!("/decisions/{failed}"),
-        format!("/approvals/{held}"),
-    ];
+    let paths = [format!("/logs/{failed}"), format!("/logs/{held}"), format!("/approvals/{held}")];
+    assert!(!admin.get(&format!("/decisions/{failed}")).await.text.contains("0key"), "the agent was told it");
     for path in paths.iter().map(String::as_str).chain(["/approvals", "/logs/export.csv"]) {
         let (whole, hidden) = (admin.get(path).await.text, approver.get(path).await.text);
         for key in ["path0key", "query0key"] {
@@ -149,4 +145,21 @@ async fn statistics_count_failures_and_find_percentiles() {
     let admin = Visitor::admin(&stage).await;
     assert_eq!(between(&admin.get("/?range=7d").await.text, "Calls</dt><dd>", '<'), "1,003");
     assert_eq!(between(&admin.get("/?range=1h").await.text, "Calls</dt><dd>", '<'), "3");
+}
+
+#[tokio::test]
+async fn only_an_approver_sees_a_held_calls_sensitive_values_and_only_to_decide_it() {
+    let stage =
+        live("endpoints: [{tool: {require_approval: true, parameters: [{name: iban, sensitive: true}]}}]").await;
+    let held = stage.call(json!({"arguments": {"iban": "GB33BUKB2020"}})).await.ended("held");
+    let (admin, id) = (Visitor::admin(&stage).await, held["id"].as_str().unwrap());
+    assert_eq!(stage.database.count("SELECT count(*) FROM open_calls c WHERE c::text LIKE '%GB33%'").await, 0);
+    for role in ["viewer", "approver"] {
+        let reader = Visitor::welcomed(&stage, &admin.invite(&format!("{role}@example.com"), role).await).await;
+        for page in ["/approvals", "/approvals/ID", "/logs", "/logs/ID", "/logs/export.csv", "/decisions/ID"] {
+            let shown = reader.get(&page.replace("ID", id)).await;
+            let is_for_deciding = role == "approver" && page.starts_with("/approvals");
+            assert_eq!((shown.status, shown.text.contains("GB33")), (200, is_for_deciding), "{role} on {page}");
+        }
+    }
 }
