@@ -52,7 +52,9 @@ CREATE TABLE sign_in_links (
     hash bytea PRIMARY KEY,
     user_id uuid REFERENCES users ON DELETE CASCADE,
     expires_at timestamptz NOT NULL,
-    asks_for_password boolean NOT NULL DEFAULT true
+    asks_for_password boolean NOT NULL DEFAULT true,
+    -- The admin who was shown it, and could use it themselves. Null for the operator.
+    issued_by uuid REFERENCES users ON DELETE CASCADE
 );
 
 CREATE TABLE admin_tokens (

@@ -5,7 +5,7 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use crate::{
-    arguments::Parameters,
+    arguments::{MASK, Parameters},
     condition::Matcher,
     configuration::Stored,
     fault::{Fault, Place},
@@ -136,6 +136,23 @@ impl CompiledPolicy {
             _ => true,
         };
         self.when.iter().all(varying)
+    }
+
+    /// Whether it looks at a value that a record has masked.
+    pub fn reads_masked(&self, recorded: &Facts<'_>) -> bool {
+        let is_masked = |steps: &[Step], root| {
+            (0..=steps.len()).any(|depth| {
+                field_path::visit(&steps[..depth], root, &mut |value| value.is_some_and(|value| value == MASK))
+            })
+        };
+        let in_condition = |(field, matcher): &(Field, Matcher)| match field {
+            Field::Arguments => is_masked(&matcher.steps, Some(recorded.arguments)),
+            Field::Context => is_masked(&matcher.steps, recorded.context),
+            _ => false,
+        };
+        let summed = self.limit.as_ref().and_then(|limit| limit.sum.as_ref());
+        self.when.iter().any(in_condition)
+            || summed.is_some_and(|(_, steps)| is_masked(steps, Some(recorded.arguments)))
     }
 }
 

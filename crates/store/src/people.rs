@@ -64,7 +64,8 @@ impl Change<'_> {
         id.ok_or(StoreError::EmailTaken)
     }
 
-    /// No role removes the person, and ends their sessions. Whoever is no longer an admin loses their admin tokens.
+    /// No role removes the person, and ends their sessions. Whoever is no longer an admin loses their admin tokens,
+    /// and the links that they issued.
     pub async fn set_role(&mut self, user: Uuid, role: Option<Role>) -> Result<RoleChange> {
         // An invitation that nobody has taken up is no way back in.
         let sql = "SELECT email, role = 'admin' AND NOT EXISTS (
@@ -90,6 +91,10 @@ impl Change<'_> {
         if role == Some(Role::Admin) {
             return Ok(RoleChange::Made { revoked_tokens: 0, known_keys: 0 });
         }
+        sqlx::query("DELETE FROM sign_in_links WHERE issued_by = $1")
+            .bind(user)
+            .execute(&mut *self.transaction)
+            .await?;
         let keys = sqlx::query_scalar("SELECT count(*) FROM agent_keys WHERE firm_id = $1 AND created_by = $2");
         let known_keys = keys.bind(self.actor.firm).bind(&email).fetch_one(&mut *self.transaction).await?;
         Ok(RoleChange::Made { revoked_tokens: self.revoke_admin_tokens_of(&email).await?, known_keys })

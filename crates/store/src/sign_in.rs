@@ -89,20 +89,25 @@ impl Store {
 
     /// The token of a one-time link that lasts a week. With no user, it sets up the first firm.
     pub async fn issue_sign_in_link(&self, user: Option<Uuid>) -> Result<String> {
-        self.issue_link(user, true).await
+        self.issue_link(user, true, None).await
+    }
+
+    /// The same, for only as long as `admin` is one.
+    pub async fn issue_link_as(&self, admin: Uuid, user: Uuid) -> Result<String> {
+        self.issue_link(Some(user), true, Some(admin)).await
     }
 
     /// For the demo, whose visitor has no use for a password.
     pub async fn issue_link_without_password(&self, user: Uuid) -> Result<String> {
-        self.issue_link(Some(user), false).await
+        self.issue_link(Some(user), false, None).await
     }
 
     /// It replaces the user's earlier links, so one that went astray can be withdrawn.
-    async fn issue_link(&self, user: Option<Uuid>, asks_for_password: bool) -> Result<String> {
+    async fn issue_link(&self, user: Option<Uuid>, asks_for_password: bool, by: Option<Uuid>) -> Result<String> {
         let token = Token::new("")?;
         let sql = "WITH replaced AS (DELETE FROM sign_in_links WHERE user_id = $2)
-                   INSERT INTO sign_in_links VALUES ($1, $2, now() + interval '7 days', $3)";
-        sqlx::query(sql).bind(token.hash()).bind(user).bind(asks_for_password).execute(&self.pool).await?;
+                   INSERT INTO sign_in_links VALUES ($1, $2, now() + interval '7 days', $3, $4)";
+        sqlx::query(sql).bind(token.hash()).bind(user).bind(asks_for_password).bind(by).execute(&self.pool).await?;
         Ok(token.reveal())
     }
 

@@ -79,6 +79,18 @@ async fn two_edits_of_one_endpoint_conflict_and_edits_of_two_do_not() {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn a_read_that_becomes_a_write_keeps_its_parameters_and_needs_approval() {
+    let (stage, admin) = live(TWO_ENDPOINTS).await;
+    open_endpoint(&admin).await;
+    admin.choose("HTTP method", "POST").await;
+    admin.press("Save endpoint").await;
+    admin.sees("its tool requires human approval").await;
+    stage.admin_post("/agents/helper/promote", &json!({})).await.ok();
+    let held = stage.call(json!({"arguments": {"amount": 5}})).await.ended("held");
+    assert_eq!(stage.record_of(&held).await["planned"]["body"], r#"{"amount":5}"#);
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn two_new_values_for_one_secret_conflict() {
     let (stage, first) = live(TWO_ENDPOINTS).await;
     let second = invited(&first, "second@example.com", "Admin").await;
@@ -87,7 +99,7 @@ async fn two_new_values_for_one_secret_conflict() {
     }
     let form = first.location();
     second.go(&form).await;
-    let conflict = "Someone else set the secret “KEY”";
+    let conflict = "Someone else set the secret KEY";
     for (admin, typed, outcome, sent) in [
         (&first, "first-token-1", "Integration saved.", "Bearer first-token-1"),
         (&second, "second-token-2", conflict, "Bearer first-token-1"),

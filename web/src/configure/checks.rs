@@ -58,12 +58,16 @@ pub(super) fn check(
     check_deletions(before, after, &staying, &mut faults);
     if !after.policies.is_empty() {
         check_policies(before, after, &staying, &mut faults);
+        // Where a policy is left naming nothing, that has been said.
+        if faults.is_empty() {
+            faults = validate::cover_lost_by_edit(before, after);
+        }
     }
     if faults.is_empty() { Ok(checked) } else { Err(Refusal::Invalid(faults)) }
 }
 
 fn take_secrets(Edit { drafts, secrets, .. }: &mut Edit, faults: &mut Vec<Fault>) -> Checked {
-    let mut checked = Checked::default();
+    let (mut checked, mut replaced) = (Checked::default(), Vec::new());
     for slot in drafts.secret_slots() {
         let key = (slot.binding, slot.name);
         let entered_elsewhere = || secrets.keys().any(|(binding, name)| binding.owner == key.0.owner && *name == key.1);
@@ -79,7 +83,9 @@ fn take_secrets(Edit { drafts, secrets, .. }: &mut Edit, faults: &mut Vec<Fault>
                 Some("A header's value is one line of text.")
             }
             Some(value) => {
-                if secrets.insert(key.clone(), value.clone()).as_ref() != Some(&value) {
+                let before = secrets.insert(key.clone(), value.clone());
+                if before.as_ref() != Some(&value) {
+                    replaced.extend(before.map(|before| (key.0.clone(), before, value.clone())));
                     checked.new_secrets.push((key.0.clone(), key.1.clone(), value));
                 }
                 None
@@ -87,6 +93,12 @@ fn take_secrets(Edit { drafts, secrets, .. }: &mut Edit, faults: &mut Vec<Fault>
         };
         faults.extend(fault.map(|message| slot.place.fault(message)));
         checked.drafted_secrets.push(key);
+    }
+    // A version may know a secret by a name that the drafts no longer have, and must not go on using its old value.
+    for (binding, before, value) in replaced {
+        let twins = secrets.iter().filter(|(key, stored)| key.0 == binding && **stored == before);
+        let left_behind = twins.map(|(key, _)| key).filter(|key| !checked.drafted_secrets.contains(key));
+        checked.new_secrets.extend(left_behind.map(|(_, name)| (binding.clone(), name.clone(), value.clone())));
     }
     checked
 }

@@ -39,7 +39,7 @@ pub enum Refusal {
 pub struct Edit {
     /// A secret that is None keeps its stored value.
     pub drafts: Configuration,
-    /// The stored values, for an edit that renames one.
+    /// The stored values.
     pub secrets: HashMap<(Binding, String), Secret>,
     /// Agents to promote in the same transaction, unless their draft is already live.
     pub promote: Vec<Uuid>,
@@ -67,6 +67,16 @@ pub struct Applied {
     pub versions: BTreeMap<String, i32>,
     /// What a model provider would refuse in the manifest, and parameters that nothing sends. It is saved all the same.
     pub warnings: Vec<Fault>,
+}
+
+impl Edit {
+    /// `value` is what the drafts give the new name: nothing, for the stored value, or one that replaces it.
+    pub fn rename_secret(&mut self, binding: Binding, [old, new]: [&str; 2], value: &mut Option<Secret>) {
+        let Some(stored) = self.secrets.get(&(binding.clone(), old.to_owned())).cloned() else { return };
+        if *value.get_or_insert_with(|| stored.clone()) != stored {
+            self.secrets.entry((binding, new.to_owned())).or_insert(stored);
+        }
+    }
 }
 
 impl App {

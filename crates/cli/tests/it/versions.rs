@@ -177,6 +177,48 @@ async fn a_rollback_cannot_slip_a_renamed_tool_or_argument_past_a_policy() {
 }
 
 #[tokio::test]
+async fn a_rename_cannot_take_one_of_several_tools_out_of_a_policy() {
+    let with = |parameters: &str, policies: &str| {
+        let other = "{name: other, path: /other, tool: {parameters: [amount]}}";
+        format!("endpoints: [{{tool: {{parameters: [{parameters}]}}}}, {other}]\npolicies: [{policies}]")
+    };
+    let large = |name: &str, argument: &str, also: &str| {
+        format!(
+            "{{name: {name}, effect: refuse, when: [{{field: arguments.{argument}, op: greater_than, value: 9}}, {also}]}}"
+        )
+    };
+    let (of_all, of_both) =
+        (large("p", "amount", ""), large("p", "amount", "{field: tool, op: one_of, value: [t, other]}"));
+    let stage = crate::stage().await;
+    for (policy, parameters, added, is_allowed) in [
+        (&of_all, "total", String::new(), false),
+        (&of_both, "total", String::new(), false),
+        (&of_both, "", String::new(), false),
+        (&of_all, "", String::new(), true),
+        (&of_all, "amount, total", String::new(), true),
+        (&of_all, "total", large("q", "total", ""), true),
+    ] {
+        stage.apply(&with("amount", policy)).await.ok();
+        let reply = stage.apply(&with(parameters, &format!("{policy}, {added}"))).await;
+        assert_eq!(reply.status == 200, is_allowed, "{policy} with {parameters}: {}", reply.text);
+        assert_eq!(reply.text.contains("`p` would stop covering `t`"), !is_allowed);
+    }
+}
+
+#[tokio::test]
+async fn a_new_value_reaches_versions_that_know_the_secret_by_an_earlier_name() {
+    let with = |name: &str, value: &str| {
+        format!(
+            "auth: {{type: bearer, secret: {name}}}\nsecrets: {{{name}: {value}, OTHER: other-token}}\nendpoints: [{{}}]"
+        )
+    };
+    let stage = live(&with("OLD", "first-token")).await;
+    stage.apply(&with("NEW", "first-token")).await.ok();
+    stage.apply(&with("NEW", "second-token").replace("other-token", "third-token")).await.ok();
+    assert_eq!(stage.sent("{}").await.header("authorization"), Some("Bearer second-token"));
+}
+
+#[tokio::test]
 async fn a_deleted_integration_loses_its_secrets_and_nothing_brings_it_back() {
     let auth = "auth: {type: bearer, secret: K}\nsecrets: {K: THE_SECRET}";
     let stage = live(&format!("{auth}\nendpoints: [{{tool: {{require_approval: true}}}}]")).await;

@@ -1,16 +1,16 @@
 //! The checks on a configuration that need no template engine. `errand_executor::validate` adds the rest.
 
 mod agent;
+mod cover;
 mod integration;
 mod policy;
-mod rollback;
 
 use std::collections::HashSet;
 
 pub use agent::agent;
+pub use cover::{cover_lost_by_edit, refusal_lost_while_held, rollback};
 pub use integration::{header_name, integration};
 pub use policy::{ToolIndex, live_cover, policy};
-pub use rollback::{refusal_lost_while_held, rollback};
 
 use crate::{
     configuration::{Configuration, Named, Stored},

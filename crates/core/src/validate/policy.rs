@@ -138,12 +138,12 @@ pub fn live_cover(
     )))
 }
 
-fn fields(policy: &Policy) -> impl Iterator<Item = &str> {
+pub(super) fn fields(policy: &Policy) -> impl Iterator<Item = &str> {
     let summed = policy.limit.as_ref().and_then(|limit| limit.sum.as_deref());
     policy.when.iter().map(|condition| condition.field.as_str()).chain(summed)
 }
 
-fn tools_named(policy: &Policy) -> Vec<String> {
+pub(super) fn tools_named(policy: &Policy) -> Vec<String> {
     let on_tool = |condition: &&Condition| condition.field.trim() == "tool" && condition.op != Operator::NotEquals;
     policy.when.iter().filter(on_tool).flat_map(names_in).collect()
 }

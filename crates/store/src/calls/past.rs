@@ -26,7 +26,7 @@ pub struct PastCall {
 }
 
 impl Store {
-    /// Agents' calls that got as far as the policies, newest first.
+    /// Agents' calls that got as far as the policies and were not erased, newest first.
     pub async fn past_calls(
         &self,
         firm: Uuid,
@@ -38,6 +38,7 @@ impl Store {
                           CASE WHEN $4 THEN detail END AS detail
                    FROM all_calls WHERE firm_id = $1 AND id >= $2 AND agent IS NOT NULL
                    AND coalesce(reason, '') NOT IN ('unknown_tool', 'invalid_arguments', 'missing_context')
+                   AND NOT (arguments = '{}' AND detail LIKE '%\"erased\":true}')
                    ORDER BY id DESC LIMIT $3";
         let query = sqlx::query(sql).bind(firm).bind(first_id_at(since)).bind(i64::from(most)).bind(with_context);
         // Outside a transaction, PgBouncer could parse an unnamed statement on one server and run it on another.

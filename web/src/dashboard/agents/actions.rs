@@ -68,9 +68,9 @@ async fn edit(visit: Visit, id: Uuid, name: Option<String>, form: Option<Form>) 
             };
             let (index, number) = locate(&edit.drafts, id, name)?;
             stamp.check(&edit.drafts.agents[index].value.actions[number])?;
-            let stored = edit.secrets.get(&(typed.binding(id), name.clone()));
+            let binding = typed.binding(id);
             if let Some(header) = &mut typed.auth_header {
-                header.value = header.value.take().or(stored.cloned());
+                edit.rename_secret(binding, [name, &new_name], &mut header.value);
             }
             edit.drafts.agents[index].value.actions[number] = typed;
             let is_still_used = frame.live.has_tool(name) || has_tool(&edit.drafts, name);

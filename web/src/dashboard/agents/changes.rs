@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use errand_core::{
-    configuration::Snapshot,
+    configuration::{Snapshot, Stored},
     manifest::{Action, Endpoint, Integration},
 };
 use indexmap::IndexMap;
@@ -36,7 +36,7 @@ pub fn between(live: Option<&Snapshot>, next: &Snapshot, is_admin: bool) -> Vec<
     let next_tools = tools(next);
     let live_tools = live.map(|live| under_new_names(tools(live), &next_tools));
     changes.of("Tool", live_tools, next_tools, new_tool, |(old_home, old), (home, new)| {
-        if same_endpoint(old, new) && old_home.base_url == home.base_url {
+        if same_endpoint(old, new) && old_home.id == home.id {
             return Vec::new();
         }
         let old_name = old.tool_name().filter(|name| Some(*name) != new.tool_name());
@@ -45,8 +45,9 @@ pub fn between(live: Option<&Snapshot>, next: &Snapshot, is_admin: bool) -> Vec<
         found.retain(|difference| !difference.sentence.starts_with("Tool name"));
         found.extend(old_name.map(|name| Difference::new(format!("It is renamed from `{name}`."))));
         found.extend(compare(&endpoint_form, &old, &new));
-        if old_home.base_url != home.base_url && old_home.name != home.name {
-            found.push(Difference::new(format!("It now goes to `{}`, not `{}`.", home.name, old_home.name)));
+        if old_home.id != home.id {
+            let (before, after) = (&old_home.value.name, &home.value.name);
+            found.push(Difference::new(format!("It now goes through the integration `{after}`, not `{before}`.")));
         }
         found
     });
@@ -128,12 +129,12 @@ impl Changes {
     }
 }
 
-type Tools<'a> = IndexMap<String, (&'a Integration, &'a Endpoint)>;
+type Tools<'a> = IndexMap<String, (&'a Stored<Integration>, &'a Endpoint)>;
 
 /// A tool that has gone is taken to be renamed if a new one sends the same request.
 fn under_new_names<'a>(mut old: Tools<'a>, new: &Tools<'_>) -> Tools<'a> {
     let sends =
-        |(home, endpoint): &(&Integration, &Endpoint)| (home.name.clone(), endpoint.method, endpoint.path.clone());
+        |(home, endpoint): &(&Stored<Integration>, &Endpoint)| (home.id, endpoint.method, endpoint.path.clone());
     let gone = old.iter().filter(|(name, _)| !new.contains_key(*name));
     let mut gone: HashMap<_, _> = gone.map(|(name, tool)| (sends(tool), name.clone())).collect();
     for (name, tool) in new {
@@ -147,15 +148,17 @@ fn under_new_names<'a>(mut old: Tools<'a>, new: &Tools<'_>) -> Tools<'a> {
 }
 
 fn tools(snapshot: &Snapshot) -> Tools<'_> {
-    let integrations = snapshot.integrations.iter().map(|stored| &stored.value);
-    integrations.flat_map(|home| home.tools().map(move |(name, endpoint, _)| (name.into(), (home, endpoint)))).collect()
+    let integrations = snapshot.integrations.iter();
+    integrations
+        .flat_map(|home| home.value.tools().map(move |(name, endpoint, _)| (name.into(), (home, endpoint))))
+        .collect()
 }
 
 fn actions(snapshot: &Snapshot) -> IndexMap<String, &Action> {
     snapshot.agent.value.actions.iter().map(|action| (action.tool_name(), action)).collect()
 }
 
-fn new_tool((home, endpoint): &(&Integration, &Endpoint)) -> Vec<Difference> {
+fn new_tool((Stored { value: home, .. }, endpoint): &(&Stored<Integration>, &Endpoint)) -> Vec<Difference> {
     let effect = if endpoint.writes() { "changes something in" } else { "looks something up in" };
     let approval = match endpoint.tool.as_ref().is_some_and(|tool| tool.require_approval) {
         true => " A person approves each call.",
@@ -217,6 +220,10 @@ agents:
             panic!("a rename is one change")
         };
         assert_eq!(differences[0].sentence, "It is renamed from `old`.");
+        let moved = snapshot(&MANIFEST.replace("name: shop", "name: twin"));
+        let moved = Snapshot { integrations: moved.integrations[1..].to_vec(), ..moved };
+        let sentence = &between(Some(&live), &moved, true)[0].differences[0].sentence;
+        assert_eq!(sentence, "It now goes through the integration `twin`, not `shop`.");
         let mut lines = Vec::new();
         for Change { verb, name, differences, .. } in between(Some(&live), &next, false) {
             for Difference { sentence, before, after } in differences {

@@ -8,7 +8,7 @@ use errand_core::{
     record::LoggedRequest,
     text::listed,
 };
-use errand_executor::{PreviewError, usage};
+use errand_executor::{PreviewError, unsent, usage};
 use errand_template::{FILTERS, FilterHelp};
 use serde_json::{Map, Value};
 use uuid::Uuid;
@@ -115,6 +115,22 @@ pub fn written_body(integration: &Integration, endpoint: &Endpoint) -> Option<St
     (!unsent.is_empty()).then(|| body::template(endpoint.format, &unsent))
 }
 
+/// Gives an edited endpoint its tool, and keeps the parameters sent. True if that turns the tool's approval on.
+fn carry_over(integration: &Integration, saved: &Endpoint, edited: &mut Endpoint) -> bool {
+    edited.tool.clone_from(&saved.tool);
+    let was_written =
+        saved.body.is_some() && edited.body == saved.body && saved.body == written_body(integration, saved);
+    let has_lost_its_query = edited.body_template().is_none()
+        && unsent(integration, saved).is_empty()
+        && saved.method != edited.method
+        && !unsent(integration, edited).is_empty();
+    if was_written || has_lost_its_query {
+        edited.body = written_body(integration, edited);
+    }
+    let now_writes = edited.writes() && !saved.writes();
+    edited.tool.as_mut().is_some_and(|tool| now_writes && !std::mem::replace(&mut tool.require_approval, true))
+}
+
 pub fn preview(integration: &Integration, endpoint: &Endpoint, arguments: &Map<String, Value>) -> Preview {
     errand_executor::preview(integration, endpoint, arguments).map_err(|error| match error {
         PreviewError::Faults(faults) => faults.into_iter().map(|fault| fault.message).collect(),
@@ -155,6 +171,7 @@ async fn edit(visit: Visit, id: Uuid, name: Option<String>, form: Option<Form>) 
     }
     if let Some(mut typed) = form.and_then(|_| editor.submitted::<Endpoint>()) {
         let (stamp, url, mut adopted) = (editor.stamp.clone(), endpoint_url(id, &typed), Vec::new());
+        let mut needs_approval = false;
         let is_live = frame.as_ref().is_some_and(|frame| frame.is_tool_live);
         let saving = editor.save(&visit, |edit| {
             let Some(name) = &name else {
@@ -167,13 +184,7 @@ async fn edit(visit: Visit, id: Uuid, name: Option<String>, form: Option<Form>) 
             let integration = &edit.drafts.integrations[index].value;
             let current = &integration.endpoints[number];
             stamp.check(&Endpoint { tool: None, ..current.clone() })?;
-            typed.tool.clone_from(&current.tool);
-            if current.body.is_some()
-                && typed.body == current.body
-                && current.body == written_body(integration, current)
-            {
-                typed.body = written_body(integration, &typed);
-            }
+            needs_approval = carry_over(integration, current, &mut typed);
             adopted = adopt_names(integration, &mut typed);
             Ok(replace(&mut edit.drafts, (index, number), typed, is_live))
         });
@@ -183,10 +194,14 @@ async fn edit(visit: Visit, id: Uuid, name: Option<String>, form: Option<Form>) 
                 (_, names) if names.is_empty() => ("Endpoint saved.".to_owned(), ""),
                 (_, names) => (format!("Endpoint saved. Describe the tool’s new parameters: {names}."), "/tool"),
             };
-            return visit.done(in_quotes(&message), &format!("{url}{next}")).await;
+            let also = if needs_approval { " It is now a write, so its tool requires human approval." } else { "" };
+            return visit.done(in_quotes(&format!("{message}{also}")), &format!("{url}{next}")).await;
         }
     }
     let preview = so_far(&editor).ok_or_else(Vec::new).and_then(|mut endpoint: Endpoint| {
+        if let Some(frame) = &frame {
+            carry_over(&home.value, frame.endpoint, &mut endpoint);
+        }
         adopt_names(&home.value, &mut endpoint);
         preview(&home.value, &endpoint, &Map::new())
     });

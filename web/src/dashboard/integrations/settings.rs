@@ -92,12 +92,12 @@ async fn edit(visit: Visit, id: Uuid, form: Option<Form>) -> PageResult {
             renames.follow(&mut typed);
             let binding = typed.binding(id);
             for (old, new) in renames.secrets {
-                if let Some(value @ None) = typed.secrets.get_mut(&new) {
-                    *value = edit.secrets.get(&(binding.clone(), old)).cloned();
+                if let Some(value) = typed.secrets.get_mut(&new) {
+                    edit.rename_secret(binding.clone(), [&old, &new], value);
                 }
             }
             let name = typed.name.clone();
-            *current = typed;
+            edit.drafts.integrations[index].value = typed;
             rename::in_policies(&mut edit.drafts, "integration", &saved.name, &name, false);
             Ok(Place::root().item("integrations", index))
         });

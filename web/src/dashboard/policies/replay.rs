@@ -27,6 +27,8 @@ pub struct Replay {
     /// The week had more calls than these.
     pub is_partial: bool,
     pub matched: usize,
+    /// Calls that it cannot be tried on, since it looks at a sensitive value.
+    pub masked: usize,
     /// With a limit, how many of those went past it.
     pub past_limit: Option<usize>,
     /// The newest that it would have stopped.
@@ -70,6 +72,10 @@ impl Replay {
             }
             let arguments = errand_core::json::parse(&call.arguments).unwrap_or_default();
             let facts = Facts { channel: call.channel, arguments: &arguments, context: call.context.as_ref() };
+            if policy.reads_masked(&facts) {
+                replay.masked += 1;
+                continue;
+            }
             let Some(matched) = Ruling::new([policy].into_iter(), &facts).0.pop() else { continue };
             replay.matched += 1;
             if let Some((limit, amount)) = policy.limit.as_ref().zip(matched.amount) {
@@ -150,7 +156,8 @@ fn a_limit_counts_what_it_would_have_let_through() {
         (62, "pay", "x", 6),
     ];
     let policy = CompiledPolicy::new(&drafts.policies[0], &Place::root()).unwrap();
-    let replay = Replay::over(&policy, &drafts, calls.into_iter().rev().map(call).collect());
-    assert_eq!((replay.calls, replay.matched, replay.past_limit), (6, 5, Some(1)));
+    let masked = PastCall { arguments: r#"{"sum": "[sensitive]"}"#.into(), ..call((0, "pay", "x", 0)) };
+    let replay = Replay::over(&policy, &drafts, calls.into_iter().rev().map(call).chain([masked]).collect());
+    assert_eq!((replay.calls, replay.matched, replay.masked, replay.past_limit), (7, 5, 1, Some(1)));
     assert_eq!(replay.examples[0].arguments, r#"{"sum": 5}"#);
 }

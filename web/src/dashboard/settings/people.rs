@@ -104,7 +104,7 @@ async fn set_role(visit: &Visit, id: Uuid, role: Option<Role>, done: &str) -> Pa
 }
 
 async fn show_link(visit: &Visit, id: Uuid, email: &str) -> PageResult {
-    let link = visit.app.public_url.sign_in_link(&visit.store().issue_sign_in_link(Some(id)).await?);
+    let link = visit.app.public_url.sign_in_link(&visit.store().issue_link_as(visit.person.id, id).await?);
     render(&People { link: Some((email.to_owned(), link)), ..People::of(visit).await? })
 }
 

@@ -61,7 +61,7 @@ async fn an_admin_token_is_shown_once_and_works_until_it_is_revoked() {
 }
 
 #[tokio::test]
-async fn whoever_stops_being_an_admin_loses_their_admin_tokens_and_has_their_keys_pointed_out() {
+async fn whoever_stops_being_an_admin_loses_their_tokens_and_links_and_has_their_keys_pointed_out() {
     let stage = stage().await;
     stage.admin_post("/apply", &serde_json::json!({"agents": [{"name": "helper"}]})).await.ok();
     let keys = format!("/agents/{}/keys", id_in(&stage, "agents").await);
@@ -70,10 +70,14 @@ async fn whoever_stops_being_an_admin_loses_their_admin_tokens_and_has_their_key
         let other = Visitor::welcomed(&stage, &admin.invite(&format!("{name}@example.com"), "admin").await).await;
         let token = link_in(&other.post("/settings/tokens", &[("name", "Mine")]).await);
         other.post(&keys, &[("kind", "live")]).await;
+        let link = other.invite(&format!("by-{name}@example.com"), "admin").await;
+        let link_works = async || Visitor::stranger(&stage.node.url).get(path_of(&link)).await.status == 200;
         let person = format!("/settings/people/{}", id_in(&stage, &format!("users WHERE email LIKE '{name}%'")).await);
         admin.post(&format!("{person}/role"), &[("role", "admin")]).await;
         assert_eq!(stage.node.get("/v1/admin/export", &token).await.status, 200);
+        assert!(link_works().await);
         admin.post(&format!("{person}/{verb}"), &[("role", "viewer")]).await;
+        assert!(!link_works().await);
         assert_eq!(stage.node.get("/v1/admin/export", &token).await.status, 401);
         assert!(admin.get("/settings/people").await.text.contains("may still have 1 agent key that they made"));
     }
