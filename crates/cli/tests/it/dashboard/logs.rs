@@ -91,14 +91,14 @@ async fn only_admins_see_a_custom_actions_path_and_query() {
 policies: [{name: hold, effect: hold, when: [{field: channel, op: equals, value: slack}]}]",
     )
     .await;
-    stage.api.answer(|asked| Canned::new(404, format!("Cannot POST {}", asked.target)).header("x-path", &asked.target));
-    let failed = stage.call(json!({"tool": "catch"})).await.ended("failed/rejected");
+    stage.api.answer(|asked| Canned::new(200, format!("Got POST {}", asked.target)).header("x-path", &asked.target));
+    let sent = stage.call(json!({"tool": "catch"})).await.ended("succeeded");
     let held = stage.call(json!({"tool": "catch", "channel": "slack"})).await.ended("held");
-    let [failed, held] = [&failed, &held].map(|call| call["id"].as_str().unwrap());
+    let [sent, held] = [&sent, &held].map(|call| call["id"].as_str().unwrap());
     let admin = Visitor::admin(&stage).await;
     let approver = Visitor::welcomed(&stage, &admin.invite("approver@example.com", "approver").await).await;
-    let paths = [format!("/logs/{failed}"), format!("/logs/{held}"), format!("/approvals/{held}")];
-    assert!(!admin.get(&format!("/decisions/{failed}")).await.text.contains("0key"), "the agent was told it");
+    let paths =
+        [format!("/logs/{sent}"), format!("/logs/{held}"), format!("/decisions/{sent}"), format!("/approvals/{held}")];
     for path in paths.iter().map(String::as_str).chain(["/approvals", "/logs/export.csv"]) {
         let (whole, hidden) = (admin.get(path).await.text, approver.get(path).await.text);
         for key in ["path0key", "query0key"] {
