@@ -54,6 +54,8 @@ pub struct Import {
     /// What [`Options::base_url`] may choose among.
     pub servers: Vec<Server>,
     pub warnings: Vec<Warning>,
+    /// A command names nothing, so two unrelated ones may be given the same name.
+    pub has_guessed_names: bool,
 }
 
 /// What a person needs to find an operation in a list.

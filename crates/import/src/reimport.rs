@@ -14,6 +14,8 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::{
+    Import,
+    curl::is_action,
     liquid::{mentions, templates},
     names::Names,
     prose::pattern,
@@ -22,8 +24,8 @@ use crate::{
 /// What names the operation in a body: GraphQL's kind, name and first field, a JSON-RPC method, or SOAP's first element.
 static OPERATION: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r#"(?sx-u) "query"\s*:\s*" (?:\\[nrt]|\s)* (\w*) \s* (\w*) [\w\s\\$:!,()\[\]=]* \{ (?:\\[nrt]|\s)* (\w+)
-        | "method"\s*:\s*"([\w./-]+)"
+        r#"(?sx-u) "query"\s*:\s*" (?:\\[nrt]|\s|\#(?u:[^\\"])*)* (\w*) \s* (\w*) [\w\s\\$:!,()\[\]=]* \{ (?:\\[nrt]|\s)* (\w+)
+        | "jsonrpc" (?u:[^{])*? "method"\s*:\s*"([\w./-]+)" | "method"\s*:\s*"([\w./-]+)" (?u:.)*? "jsonrpc"
         | <(?:\w+:)?Body\b[\w\s:="'/.-]*>\s*<(?:\w+:)?([\w.-]+)"#,
     )
 });
@@ -43,12 +45,12 @@ pub struct Change {
 }
 
 /// Takes the shape of each request from `imported`, and all that an admin decides from `stored`.
-pub fn reimport(stored: &Integration, imported: &Integration) -> Reimport {
+pub fn reimport(stored: &Integration, Import { integration: imported, has_guessed_names, .. }: &Import) -> Reimport {
     let (mut merged, mut changes) = (stored.clone(), Vec::new());
     let fresh: Vec<_> = imported.endpoints.iter().map(|endpoint| rebased(endpoint, imported, stored)).collect();
     let used = stored.endpoints.iter().flat_map(|endpoint| [Some(endpoint.name.as_str()), endpoint.tool_name()]);
     let mut names: Names = used.flatten().map(str::to_owned).collect();
-    for (index, mut endpoint) in counterparts(&stored.endpoints, &fresh).into_iter().zip(fresh) {
+    for (index, mut endpoint) in counterparts(&stored.endpoints, &fresh, *has_guessed_names).into_iter().zip(fresh) {
         let mut messages = Vec::new();
         let name = if let Some(index) = index {
             merged.endpoints[index] = merge_endpoint(&stored.endpoints[index], endpoint, &mut messages);
@@ -92,10 +94,15 @@ fn rebased(endpoint: &Endpoint, imported: &Integration, stored: &Integration) ->
 }
 
 /// For each fresh endpoint, the index of the stored one that it replaces.
-fn counterparts(stored: &[Endpoint], fresh: &[Endpoint]) -> Vec<Option<usize>> {
+fn counterparts<'a>(stored: &'a [Endpoint], fresh: &'a [Endpoint], has_guessed_names: bool) -> Vec<Option<usize>> {
     let mut by_name: HashMap<_, _> =
         stored.iter().enumerate().map(|(index, old)| ((&old.name, operation(old)), index)).collect();
-    let mut found: Vec<_> = fresh.iter().map(|new| by_name.remove(&(&new.name, operation(new)))).collect();
+    let same_name = |new: &'a Endpoint| {
+        let key = (&new.name, operation(new));
+        by_name.get(&key).filter(|index| !has_guessed_names || route(&stored[**index]) == route(new))?;
+        by_name.remove(&key)
+    };
+    let mut found: Vec<_> = fresh.iter().map(same_name).collect();
     let mut by_route = HashMap::<_, Vec<_>>::new();
     for (index, old) in
         stored.iter().enumerate().rev().filter(|(_, old)| by_name.contains_key(&(&old.name, operation(old))))
@@ -119,9 +126,13 @@ fn operation(endpoint: &Endpoint) -> Vec<&str> {
     let names_it = |name: &str| ["SOAPAction", "X-Amz-Target"].iter().any(|known| known.eq_ignore_ascii_case(name));
     let in_headers = endpoint.headers.iter().filter(|(name, _)| names_it(name)).map(|(_, value)| value.as_str());
     let in_body = endpoint.body.as_deref().and_then(|body| OPERATION.captures(body));
-    in_headers
-        .chain(in_body.iter().flat_map(|found| found.iter().skip(1).flatten()).map(|word| word.as_str()))
-        .collect()
+    let in_body = in_body.iter().flat_map(|found| found.iter().skip(1).flatten()).map(|word| word.as_str());
+    let parameters = endpoint.tool.iter().flat_map(|tool| &tool.parameters);
+    let action = parameters.filter(|parameter| is_action(parameter)).filter_map(|action| match &action.choices[..] {
+        [only] => only.as_str(),
+        _ => None,
+    });
+    in_headers.chain(in_body).chain(action).collect()
 }
 
 fn merge_endpoint(old: &Endpoint, mut new: Endpoint, changes: &mut Vec<String>) -> Endpoint {

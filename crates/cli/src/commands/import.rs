@@ -4,11 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::{Args, Subcommand};
-use errand_core::{
-    document,
-    manifest::{self, Integration},
-    text::listed,
-};
+use errand_core::{document, manifest, text::listed};
 use errand_import::{Import as Imported, ImportError, Options};
 use serde_json::{Value, json};
 
@@ -87,7 +83,7 @@ impl Common {
     }
 
     fn print(&self, imported: Imported) -> Result<()> {
-        let Imported { integration, warnings, .. } = imported;
+        let Imported { integration, warnings, .. } = &imported;
         warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
         let found: Vec<_> =
             integration.secrets.iter().filter(|(_, value)| value.is_some()).map(|(name, _)| name).collect();
@@ -98,22 +94,27 @@ impl Common {
             );
         }
         let manifest = match &self.update {
-            Some(path) => self.updated(path, &integration)?,
+            Some(path) => self.updated(path, &imported)?,
             None => json!({"integrations": [integration]}),
         };
         files::print(&if self.json { format!("{manifest:#}") } else { document::to_yaml(&manifest) })
     }
 
     /// Works on the file's own values, so that all but one integration, and that one's `{env: …}`, stay as they are.
-    fn updated(&self, path: &Path, imported: &Integration) -> Result<Value> {
+    fn updated(&self, path: &Path, imported: &Imported) -> Result<Value> {
         let file = files::name_of(path);
         let mut manifest = document::parse(&files::read_text(path)?).with_context(|| file.clone())?;
         let all = manifest.get_mut("integrations").and_then(Value::as_array_mut);
         let written = match all.with_context(|| format!("{file} has no integrations"))?.as_mut_slice() {
             [only] if self.name.is_none() => only,
-            several => several.iter_mut().find(|it| it["name"] == imported.name.as_str()).with_context(|| {
-                format!("{file} has no integration named `{}`. Say which one to update with --name", imported.name)
-            })?,
+            several => {
+                several.iter_mut().find(|it| it["name"] == imported.integration.name.as_str()).with_context(|| {
+                    format!(
+                        "{file} has no integration named `{}`. Say which one to update with --name",
+                        imported.integration.name
+                    )
+                })?
+            }
         };
         let secrets = written.get_mut("secrets").and_then(Value::as_object_mut).into_iter().flatten();
         let secrets: Vec<_> = secrets.map(|(name, value)| (name.clone(), value.take())).collect();

@@ -24,6 +24,10 @@ static VERSION: LazyLock<Regex> =
 /// A number, an email address, or a reference such as `POL-1001` or `cus_9aB`.
 static IDENTIFIER: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^[0-9]+$|.@.|[0-9]{3}|^[A-Z]+-[0-9]+$|^[a-z]{2,5}_[A-Za-z]*[0-9A-Z][A-Za-z0-9]*$"));
+/// What is fixed around an identifier, as in `Orders('7')`, `7:cancel` and `7.pdf`.
+static AROUND_ID: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"^(?:([A-Za-z_.]+)\('?(.+?)'?\)|([^@]+?)(?::([a-z][A-Za-z]+)|\.[a-z]{2}[a-z0-9]{1,2}))$")
+});
 /// Whoever knows the URL of a catch hook can call it.
 static HOOK: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[^/]*hook|^[^/]*/(?:api/)?(?:web)?hooks?[a-z0-9-]*/"));
 const VERBS: &str = "add cancel check create delete find get list lookup post query remove search send set update";
@@ -111,7 +115,15 @@ impl Draft {
                 None if !text.is_empty() && (follows_label || is_hook_key || self.is_credential("", &text)) => {
                     liquid::output(&self.secret_variable("PATH_KEY", &text))
                 }
-                None if is_id => self.path_value(&id_name, &text)?,
+                None if is_id => match AROUND_ID.captures(&text).and_then(|it| Some((it.get(2).or(it.get(3))?, it))) {
+                    Some((id, around)) => {
+                        let [set, verb] = [1, 4].map(|group| around.get(group).map(|word| names::snake(word.as_str())));
+                        let label = set.as_ref().map_or(id_name, |set| format!("{} id", singular(set)));
+                        words.extend(set.into_iter().chain(verb));
+                        [&text[..id.start()], &self.path_value(&label, id.as_str())?, &text[id.end()..]].concat()
+                    }
+                    None => self.path_value(&id_name, &text)?,
+                },
                 None if text.contains('_') && text == text.to_uppercase() => self.path_value(&text, "")?,
                 None => {
                     words.extend(

@@ -50,7 +50,7 @@ impl Draft {
 
     fn add_json(&mut self, json: Value) -> Result<(), ImportError> {
         let Value::Object(members) = &json else {
-            self.endpoint.body = Some(self.json_template("body", &json)?);
+            self.endpoint.body = Some(self.json_template("body", &json, false)?);
             return Ok(());
         };
         let fixed = self.protocol_keys(members);
@@ -68,7 +68,7 @@ impl Draft {
                     let template = match value {
                         _ if fixed.contains(&name.as_str()) => liquid::json_literal(value),
                         Value::Object(inner) if name == "variables" && !fixed.is_empty() => self.json_members(inner)?,
-                        _ => self.json_template(name, value)?,
+                        _ => self.json_template(name, value, false)?,
                     };
                     templates.push((name.as_str(), template));
                 }
@@ -80,7 +80,8 @@ impl Draft {
 
     /// The members that say which operation runs. A model that could set them could run any.
     fn protocol_keys(&mut self, members: &Map<String, Value>) -> &'static [&'static str] {
-        let query = members.get("query").and_then(Value::as_str).filter(|query| GRAPHQL.is_match(query));
+        let query = members.get("query").and_then(Value::as_str).map(without_comments);
+        let query = query.filter(|query| GRAPHQL.is_match(query));
         let (keys, failure): (&[&str], _) = match query {
             Some(_) => (&["query", "operationName"], "body.errors"),
             None if members.contains_key("jsonrpc") => (&["jsonrpc", "method", "id"], "body.error"),
@@ -95,16 +96,16 @@ impl Draft {
         keys
     }
 
-    fn json_template(&mut self, name: &str, value: &Value) -> Result<String, ImportError> {
+    fn json_template(&mut self, name: &str, value: &Value, is_nested: bool) -> Result<String, ImportError> {
         self.check_room()?;
-        if let Some(mut parameter) = self.infer(name, &[value], 0) {
+        if let Some(mut parameter) = self.infer(name, &[value], is_nested.into()) {
             parameter.name = if name.is_empty() { "value" } else { name }.to_owned();
             return Ok(liquid::output(&format!("{} | json", self.add(parameter, "body", value.clone())?)));
         }
         Ok(match value {
             Value::Object(members) => self.json_members(members)?,
             Value::Array(items) => {
-                let items: Result<Vec<_>, _> = items.iter().map(|item| self.json_template(name, item)).collect();
+                let items: Result<Vec<_>, _> = items.iter().map(|item| self.json_template(name, item, true)).collect();
                 format!("[{}]", items?.join(", "))
             }
             Value::Null => "null".to_owned(),
@@ -116,7 +117,7 @@ impl Draft {
     }
 
     fn json_members(&mut self, members: &Map<String, Value>) -> Result<String, ImportError> {
-        let templates = members.iter().map(|(name, value)| Ok((name.as_str(), self.json_template(name, value)?)));
+        let templates = members.iter().map(|(name, value)| Ok((name.as_str(), self.json_template(name, value, true)?)));
         Ok(liquid::json_object(templates.collect::<Result<Vec<_>, ImportError>>()?))
     }
 
@@ -195,6 +196,10 @@ impl Draft {
         self.endpoint.response_format = errand_core::manifest::ResponseFormat::Xml;
         Ok(())
     }
+}
+
+fn without_comments(graphql: &str) -> String {
+    graphql.split_inclusive('\n').filter(|line| !line.trim_start().starts_with('#')).collect()
 }
 
 /// Also as documentation writes it: with curled quotes, or a placeholder in place of a number.

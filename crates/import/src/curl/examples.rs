@@ -98,10 +98,16 @@ impl Draft {
                     parameter.properties.push(property);
                 }
             }
-            _ if examples.iter().any(|example| self.is_credential(name, &plain(example))) => return None,
+            _ if examples.iter().any(|example| self.is_credential_at(depth, name, &plain(example))) => return None,
             _ => parameter.description = examples.first().and_then(|example| such_as(example)).unwrap_or_default(),
         }
         Some(parameter)
+    }
+
+    /// Inside an object, a short `key` is a name such as a project's.
+    fn is_credential_at(&self, depth: usize, name: &str, value: &str) -> bool {
+        let is_name = depth > 0 && name.eq_ignore_ascii_case("key") && value.len() < 12 && !is_stand_in(value);
+        self.is_credential(if is_name { "" } else { name }, value)
     }
 }
 

@@ -19,7 +19,7 @@ pub(crate) use shell::is_command;
 
 use crate::{
     Import, ImportError, MAX_COMMAND_BYTES, Operation, Options, Server, Warning,
-    credentials::{Likelihood, holds_issued_key, is_idempotency_key, likelihood},
+    credentials::{Likelihood, holds_issued_key, is_idempotency_key, is_request_id, likelihood},
     names::{self, Names},
 };
 
@@ -32,6 +32,11 @@ pub fn curl(text: &str, options: &Options) -> Result<Import, ImportError> {
 /// The same as `curl URL`.
 pub(crate) fn get(url: &str, options: &Options) -> Result<Import, ImportError> {
     convert(Request::get(within_limit(url)?), options)
+}
+
+/// Such a parameter says which operation runs, so a model that could set it freely could run any.
+pub(crate) fn is_action(parameter: &Parameter) -> bool {
+    parameter.wire_name().eq_ignore_ascii_case("action")
 }
 
 /// The integration and its endpoint, while they are being put together.
@@ -103,7 +108,7 @@ impl Draft {
     /// The variable that a template reads in place of a value that the model must not give.
     fn secret_variable(&mut self, label: &str, value: &str) -> String {
         // With the example's own key, the API would take every call for a repeat of the first.
-        if is_idempotency_key(label) {
+        if is_idempotency_key(label) || is_request_id(label, value) {
             return "call.id".to_owned();
         }
         let known = self.secret_holding(value).filter(|(_, known)| *known == value).map(|(name, _)| name.to_owned());
@@ -130,6 +135,9 @@ impl Draft {
     /// Adds a parameter that has the API's name for it, and gives the name that it has now.
     fn add(&mut self, mut parameter: Parameter, place: &str, example: Value) -> Result<String, ImportError> {
         self.check_room()?;
+        if is_action(&parameter) && place != "path" && example.as_str().is_some_and(|it| !examples::is_stand_in(it)) {
+            parameter.choices = vec![example.clone()];
+        }
         self.names.rename(&mut parameter, place);
         let name = parameter.name.clone();
         self.example.insert(name.clone(), example);
@@ -183,6 +191,7 @@ impl Draft {
             integration,
             operations: vec![operation],
             skipped: Vec::new(),
+            has_guessed_names: true,
             warnings: self.warnings.into_iter().map(Warning::general).collect(),
         }
     }

@@ -72,6 +72,12 @@ impl<'a> Draft<'_, 'a> {
             template += &liquid::path_literal(&path[end..start]);
             end = start + whole.len();
             if !written.contains_key(name) {
+                if name.starts_with('+') {
+                    self.warnings.push(format!(
+                        "`{}` may hold slashes, but a value always stays in one segment. Write out its segments in the path.",
+                        printable(&name[1..])
+                    ));
+                }
                 let bare = name.trim_matches(['+', '*', ' ']);
                 let parameter = [name, bare].iter().find_map(|name| declared.get(&("path", printable(name))).copied());
                 // In `/keys/{api_key}` the key is the thing acted on, and not the caller's own.
@@ -189,7 +195,13 @@ impl<'a> Draft<'_, 'a> {
         let (in_query, is_swagger) = (place == "query", self.shapes.document.is_swagger);
         let style = list_style(declared, is_swagger);
         let as_json = declared["content"].members().any(|(media, _)| media.contains("json"));
-        if in_query && !as_json && style.is_none() && shape.kind == Some(Type::Object) && !shape.properties.is_empty() {
+        if in_query && !as_json && style.is_none() && shape.kind == Some(Type::Object) {
+            if shape.properties.is_empty() {
+                self.warnings.push(format!(
+                    "`{}` stands for query parameters that the document does not list. Add those that you need.",
+                    printable(name)
+                ));
+            }
             return self.spread(&shape, required, query_needs_rows).map(|()| None);
         }
         let Some(root) = self.add(place, name, shape, required, description)? else { return Ok(None) };

@@ -60,7 +60,8 @@ pub fn openapi(text: &str, options: &Options) -> Result<Import, ImportError> {
             Err(reason) => skipped.push(Skipped { operation, reason: reason.to_string() }),
         }
     }
-    Ok(Import { integration, operations, skipped, servers: servers.listed, warnings }.finished(options))
+    Ok(Import { integration, operations, skipped, servers: servers.listed, warnings, has_guessed_names: false }
+        .finished(options))
 }
 
 /// Why an operation cannot be expressed.

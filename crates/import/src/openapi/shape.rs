@@ -50,6 +50,10 @@ pub struct Shapes<'d, 'a> {
     /// References that lead out of the document, or nowhere.
     pub missing: IndexSet<String>,
     known: HashMap<*const Value, Rc<Shape<'a>>>,
+    /// The schemas that are being worked out, with their depths.
+    unfinished: HashMap<*const Value, usize>,
+    /// The least depth of one of those that the current schema has led back to.
+    led_back_to: usize,
     depth: usize,
 }
 
@@ -60,7 +64,8 @@ const LIMITS: [&str; 8] =
 
 impl<'d, 'a> Shapes<'d, 'a> {
     pub fn new(document: &'d Document<'a>) -> Self {
-        Self { document, missing: IndexSet::new(), known: HashMap::new(), depth: 0 }
+        let (missing, known, unfinished) = Default::default();
+        Self { document, missing, known, unfinished, led_back_to: usize::MAX, depth: 0 }
     }
 
     pub fn of(&mut self, schema: &Schema<'a>) -> Result<Rc<Shape<'a>>, Skip> {
@@ -86,7 +91,24 @@ impl<'d, 'a> Shapes<'d, 'a> {
             return Ok(Rc::clone(known));
         }
         // A schema that is composed of itself adds nothing the second time.
-        self.known.insert(value, Rc::default());
+        if let Some(depth) = self.unfinished.get(&std::ptr::from_ref(value)) {
+            self.led_back_to = self.led_back_to.min(*depth);
+            return Ok(Rc::default());
+        }
+        self.unfinished.insert(value, self.depth);
+        let outer = std::mem::replace(&mut self.led_back_to, usize::MAX);
+        let shape = Rc::new(self.composed(value)?);
+        self.unfinished.remove(&std::ptr::from_ref(value));
+        // A subtype that was met inside its parent lacks what it inherits, and must be worked out again.
+        if self.led_back_to >= self.depth {
+            self.known.insert(value, Rc::clone(&shape));
+            self.led_back_to = usize::MAX;
+        }
+        self.led_back_to = self.led_back_to.min(outer);
+        Ok(shape)
+    }
+
+    fn composed(&mut self, value: &'a Value) -> Result<Shape<'a>, Skip> {
         let properties = value["properties"].as_object().map_or(0, serde_json::Map::len);
         self.document.spend(properties + value.list("required").len() + value.list("enum").len() / 4)?;
         let mut shape = Shape::own(value);
@@ -107,8 +129,6 @@ impl<'d, 'a> Shapes<'d, 'a> {
             let either = self.either(&variants, shape.kind)?;
             shape.add(&either);
         }
-        let shape = Rc::new(shape);
-        self.known.insert(value, Rc::clone(&shape));
         Ok(shape)
     }
 

@@ -137,3 +137,35 @@ fn a_value_between_quotes_in_a_path_is_escaped() {
         assert_eq!(import.integration.endpoints[0].path, path);
     }
 }
+
+#[test]
+fn only_the_identifier_in_a_segment_is_a_parameter() {
+    for (written, path) in [
+        ("/data/accounts(00000000-0000-0000-0000-000000000001)", "/data/accounts({{account_id}})"),
+        ("/Orders('4500001')/Items", "/Orders('{{order_id|odata_escape}}')/Items"),
+        ("/properties/123456789:runReport", "/properties/{{property_id}}:runReport"),
+        ("/invoices/2024001.pdf", "/invoices/{{invoice_id}}.pdf"),
+        ("/users/ann@example.com", "/users/{{user_id}}"),
+    ] {
+        assert_eq!(imported(&format!(r#"curl "https://a.com{written}""#)).integration.endpoints[0].path, path);
+    }
+}
+
+#[test]
+fn a_name_or_a_requests_own_id_is_no_secret() {
+    let uuid = "99391c7e-ad88-49ec-a2ad-99ddcb1f7721";
+    let import = imported(&format!(
+        r#"curl https://a.com/issues -H 'X-Request-ID: {uuid}' -H 'X-Idempotency-Id: 1' -H 'Request-Id: {uuid}' \
+           --json '{{"fields": {{"project": {{"key": "HELP"}}, "none": null}}, "clientToken": "{uuid}"}}'"#
+    ));
+    assert!(import.integration.secrets.is_empty(), "{:?}", import.integration.secrets.keys());
+    assert_eq!(manifest(&import).to_string().matches("{{ call.id").count(), 4);
+}
+
+#[test]
+fn the_model_cannot_choose_the_operation() {
+    let tool =
+        |data: &str| manifest(&imported(&format!("curl https://a.com/api -d '{data}'")))["endpoints"][0]["tool"].take();
+    assert_eq!(tool(r##"{"query": "# Orders\nquery { a }"}"##).get("parameters"), None);
+    assert_eq!(tool("Action=Refund")["parameters"][0]["enum"], json!(["Refund"]));
+}

@@ -251,3 +251,30 @@ fn a_summary_of_dots_counts_as_none() {
     let import = imported(&document(json!({"/a": {"get": {"summary": "..."}}}), json!({})).to_string());
     assert_eq!(manifest(&import)["endpoints"][0]["tool"]["description"], "Calls GET /a.");
 }
+
+#[test]
+fn a_subtype_has_what_it_inherits_whichever_is_met_first() {
+    let to = |name: &str| json!({"$ref": format!("#/components/schemas/{name}")});
+    let schemas = json!({
+        "Account": {"properties": {"kind": {}}, "oneOf": [to("Iban")]},
+        "Iban": {"allOf": [to("Account"), {"properties": {"iban": {}}}]},
+    });
+    for [first, second] in [["Account", "Iban"], ["Iban", "Account"]] {
+        let body = json_body(json!({"properties": {"from": to(first), "to": to(second)}}));
+        let parameters = endpoint("/pay", "post", body, schemas.clone())["tool"]["parameters"].take();
+        for parameter in [&parameters[0], &parameters[1]] {
+            assert_eq!(
+                parameter["properties"],
+                json!([{"name": "kind", "type": "string"}, {"name": "iban", "type": "string"}])
+            );
+        }
+    }
+}
+
+#[test]
+fn a_parameter_that_cannot_be_sent_as_described_is_warned_of() {
+    let free = json!({"name": "params", "in": "query", "schema": {"type": "object", "additionalProperties": true}});
+    let import = of(json!({"/v1/{+name}": {"get": {"parameters": [free]}}}), json!({}));
+    assert!(warns(&import, "`params` stands for") && warns(&import, "`name` may hold slashes"));
+    assert_eq!(import.integration.endpoints[0].tool.as_ref().unwrap().parameters.len(), 1);
+}

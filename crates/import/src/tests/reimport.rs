@@ -1,21 +1,20 @@
 //! Importing over what an admin has edited.
 
-use errand_core::manifest::{Endpoint, Integration};
+use errand_core::manifest::Endpoint;
 use serde_json::{Value, json};
 
 use super::{assert_valid, document, imported, json_body};
-use crate::{avoid_tool_names, reimport};
+use crate::{Import, avoid_tool_names, reimport};
 
-fn shop(id: &str, properties: Value) -> Integration {
+fn shop(id: &str, properties: Value) -> Import {
     let mut refund = json_body(json!({"properties": properties}));
     refund["operationId"] = id.into();
     imported(&document(json!({"/refunds": {"post": refund}, "/orders": {"get": {}}}), json!({})).to_string())
-        .integration
 }
 
 #[test]
 fn the_admins_choices_outlive_a_new_document() {
-    let mut stored = shop("refund", json!({"amount": {"type": "integer"}, "email": {}, "old": {}}));
+    let mut stored = shop("refund", json!({"amount": {"type": "integer"}, "email": {}, "old": {}})).integration;
     stored.base_url = "https://sandbox.example.com".into();
     stored.endpoints[1] = Endpoint { name: "mine".into(), path: "/mine".into(), ..Endpoint::default() };
     stored.endpoints[0].headers.extend([("X-Old".into(), "{{ old }}".into()), ("X-Own".into(), "old".into())]);
@@ -38,15 +37,15 @@ fn the_admins_choices_outlive_a_new_document() {
     assert_eq!(changes, expected);
     stored.endpoints[0].headers.shift_remove("X-Old");
     stored.endpoints[0].tool.as_mut().unwrap().parameters[2].name = "reason".into();
-    stored.endpoints.push(fresh.endpoints[1].clone());
+    stored.endpoints.push(fresh.integration.endpoints[1].clone());
     assert_eq!(merged.integration, stored);
     assert_eq!(reimport(&stored, &fresh).changes, []);
 }
 
 #[test]
 fn a_command_joins_an_integration_under_its_base_url() {
-    let fresh = imported("curl https://api.example.com/v1/notes -d 'a=1&password=hunter2' -u me:other").integration;
-    let merged = reimport(&shop("refund", json!({})), &fresh).integration;
+    let fresh = imported("curl https://api.example.com/v1/notes -d 'a=1&password=hunter2' -u me:other");
+    let merged = reimport(&shop("refund", json!({})).integration, &fresh).integration;
     assert_valid(&merged);
     assert_eq!(merged.endpoints[2].path, "/notes");
     assert_eq!(merged.secrets.keys().collect::<Vec<_>>(), ["PASSWORD_2"]);
@@ -67,16 +66,27 @@ fn operations_that_share_a_path_stay_apart() {
         (order.clone(), graphql("mutation Order($id: ID!) { order(id: $id) { status } }"), 2),
         (order.clone(), graphql(r"query Order($id: ID!) {\n order(id: $id) { status total } }"), 1),
         (graphql("{ orders { id } }"), graphql("{ people { id } }"), 2),
+        (graphql(r"# Ours\n{ orders { id } }"), graphql(r"# Ours\n{ people { id } }\n# End"), 2),
+        ("-d action=refund -d n=5".into(), "-d action=cancel -d n=5".into(), 2),
+        ("-d action=refund -d n=5".into(), "-d action=refund -d m=5".into(), 1),
+        (r#"-d '{"method": "card", "a": null}'"#.into(), r#"-d '{"method": "cash"}'"#.into(), 1),
         (rpc("order.get"), rpc("order.cancel"), 2),
         (soap("GetOrder"), soap("CancelOrder"), 2),
     ] {
-        let [first, second] =
-            [first, second].map(|data| imported(&format!("curl https://shop.com/api {data}")).integration);
-        let merged = reimport(&first, &second).integration;
+        let [first, second] = [first, second].map(|data| imported(&format!("curl https://shop.com/api {data}")));
+        let merged = reimport(&first.integration, &second).integration;
         assert_eq!(merged.endpoints.len(), endpoints, "{:?}", merged.endpoints);
-        assert_eq!(merged.endpoints[endpoints - 1].writes(), second.endpoints[0].writes());
+        assert_eq!(merged.endpoints[endpoints - 1].writes(), second.integration.endpoints[0].writes());
         assert_eq!(reimport(&merged, &second).changes, []);
     }
+}
+
+#[test]
+fn commands_that_only_get_the_same_name_stay_apart() {
+    let [first, second] = ["refunds", "terminal/refunds"].map(|path| imported(&format!("curl a.com/{path} -d n=1")));
+    let merged = reimport(&first.integration, &second).integration;
+    assert_eq!(Vec::from_iter(merged.tools().map(|(name, ..)| name)), ["create_refund", "create_refund_2"]);
+    assert_eq!(reimport(&merged, &second).changes, []);
 }
 
 #[test]
@@ -86,7 +96,7 @@ fn a_read_that_sends_something_else_needs_approval_again() {
     stored.endpoints[0].read_only = true;
     stored.endpoints[0].tool.as_mut().unwrap().require_approval = false;
     for (data, writes) in [("<find><id>8</id></find>", false), ("<cancel><id>7</id></cancel>", true)] {
-        let merged = &reimport(&stored, &command(data).integration).integration.endpoints[0];
+        let merged = &reimport(&stored, &command(data)).integration.endpoints[0];
         assert_eq!((merged.writes(), merged.tool.as_ref().unwrap().require_approval), (writes, writes));
     }
 }
@@ -94,7 +104,7 @@ fn a_read_that_sends_something_else_needs_approval_again() {
 #[test]
 fn a_renamed_parameter_is_known_by_its_wire_name() {
     let fresh = shop("refund", json!({"amount": {"type": "integer"}}));
-    let mut stored = fresh.clone();
+    let mut stored = fresh.integration.clone();
     let renamed = &mut stored.endpoints[0].tool.as_mut().unwrap().parameters[0];
     (renamed.name, renamed.wire_name) = ("pence".into(), Some("amount".into()));
     (renamed.sensitive, renamed.maximum) = (true, Some(500.into()));
@@ -104,7 +114,7 @@ fn a_renamed_parameter_is_known_by_its_wire_name() {
 
 #[test]
 fn tool_names_avoid_those_in_use() {
-    let mut integration = shop("refund", json!({}));
+    let mut integration = shop("refund", json!({})).integration;
     let renamed = avoid_tool_names(&mut integration, ["refund", "shop_api_refund"]);
     assert_eq!((&*renamed[0].from, renamed.len()), ("refund", 1));
     assert_eq!(integration.tools().map(|(name, ..)| name).collect::<Vec<_>>(), ["shop_api_refund_2", "get_orders"]);

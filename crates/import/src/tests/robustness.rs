@@ -57,7 +57,7 @@ fn any_of(words: &'static str) -> impl Strategy<Value = &'static str> {
 fn check(text: &str) {
     if let Ok(import) = import(text, &Options::default()) {
         assert_valid(&import.integration);
-        let again = reimport(&import.integration, &import.integration);
+        let again = reimport(&import.integration, &import);
         assert!(again.changes.is_empty() && again.integration == import.integration);
     }
 }

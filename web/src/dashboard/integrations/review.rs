@@ -80,7 +80,7 @@ async fn review(visit: Visit, id: Uuid, query: Form, form: Option<Form>) -> Page
             Err(error) => editor.refuse("base_url", error),
             Ok(import) => {
                 let merged = match target {
-                    Some(target) => errand_import::reimport(&target.value, &import.integration),
+                    Some(target) => errand_import::reimport(&target.value, &import),
                     None => Reimport { integration: import.integration.clone(), changes: Vec::new() },
                 };
                 let shown = Stamp::of(&(target, &merged.integration));
