@@ -50,8 +50,8 @@ impl Grant {
                 extra,
                 ..
             } => {
-                let client = BasicClient::new(ClientId::new(secret(client_id_secret)?.to_owned()))
-                    .set_client_secret(ClientSecret::new(secret(client_secret_secret)?.to_owned()))
+                let client = BasicClient::new(ClientId::new(secret(client_id_secret)?.trim().to_owned()))
+                    .set_client_secret(ClientSecret::new(secret(client_secret_secret)?.trim().to_owned()))
                     .set_auth_type(if *send_as == SendAs::Basic { AuthType::BasicAuth } else { AuthType::RequestBody })
                     .set_token_uri(TokenUrl::new(token_url.clone()).map_err(failed)?);
                 let exchange = client.exchange_client_credentials().add_scopes(scope.clone().map(Scope::new));

@@ -211,6 +211,8 @@ pub fn declares(parameters: &Parameters, steps: &[Step]) -> bool {
     while let (Some((Step::Index(_) | Step::Each, after)), Some(items)) = (rest.split_first(), &rule.items) {
         (rule, rest) = (items, after);
     }
+    // As in a condition, a single value counts as a list of one, so that one policy can cover both.
+    let rest = rest.strip_prefix(&[Step::Each]).unwrap_or(rest);
     let takes_any_keys = rule.declared.kind == crate::manifest::ParameterType::Object && rule.properties.is_empty();
     rest.is_empty() || takes_any_keys || declares(&rule.properties, rest)
 }

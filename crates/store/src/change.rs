@@ -96,6 +96,14 @@ impl Change<'_> {
         Ok(put.rows_affected() > 0)
     }
 
+    /// If one has, they are two secrets, and not one that was renamed.
+    pub async fn has_version_with_both(&mut self, binding: &Binding, names: &[String; 2]) -> Result<bool> {
+        let query =
+            sqlx::query_scalar("SELECT EXISTS (SELECT FROM versions WHERE firm_id = $1 AND secret_slots @> $2)");
+        let query = query.bind(self.actor.firm).bind(names.each_ref().map(|name| slot(binding, name)));
+        Ok(query.fetch_one(&mut *self.transaction).await?)
+    }
+
     /// Deletes the secrets that neither `drafted` nor any version uses, and those of a deleted integration.
     pub async fn drop_unused_secrets(&mut self, drafted: &[(Binding, String)]) -> Result<()> {
         let sql = "DELETE FROM secrets WHERE firm_id = $1 AND slot NOT IN (

@@ -19,6 +19,9 @@ const MAX_SECRET_BYTES: usize = 32 << 10;
 pub(super) struct Checked {
     pub new_secrets: Vec<(Binding, String, Secret)>,
     pub drafted_secrets: Vec<(Binding, String)>,
+    /// For each replaced secret, the undrafted ones that had its value, as a renamed one does: its name, theirs, and
+    /// the new value.
+    pub twins: Vec<(Binding, [String; 2], Secret)>,
 }
 
 /// Takes the secrets' values out of the drafts. Parts that did not change are not checked again.
@@ -85,7 +88,7 @@ fn take_secrets(Edit { drafts, secrets, .. }: &mut Edit, faults: &mut Vec<Fault>
             Some(value) => {
                 let before = secrets.insert(key.clone(), value.clone());
                 if before.as_ref() != Some(&value) {
-                    replaced.extend(before.map(|before| (key.0.clone(), before, value.clone())));
+                    replaced.extend(before.map(|before| (key.clone(), before, value.clone())));
                     checked.new_secrets.push((key.0.clone(), key.1.clone(), value));
                 }
                 None
@@ -94,11 +97,11 @@ fn take_secrets(Edit { drafts, secrets, .. }: &mut Edit, faults: &mut Vec<Fault>
         faults.extend(fault.map(|message| slot.place.fault(message)));
         checked.drafted_secrets.push(key);
     }
-    // A version may know a secret by a name that the drafts no longer have, and must not go on using its old value.
-    for (binding, before, value) in replaced {
+    for ((binding, name), before, value) in replaced {
         let twins = secrets.iter().filter(|(key, stored)| key.0 == binding && **stored == before);
-        let left_behind = twins.map(|(key, _)| key).filter(|key| !checked.drafted_secrets.contains(key));
-        checked.new_secrets.extend(left_behind.map(|(_, name)| (binding.clone(), name.clone(), value.clone())));
+        for (_, twin) in twins.map(|(key, _)| key).filter(|key| !checked.drafted_secrets.contains(key)) {
+            checked.twins.push((binding.clone(), [name.clone(), twin.clone()], value.clone()));
+        }
     }
     checked
 }

@@ -104,6 +104,12 @@ impl App {
                 )));
             }
         }
+        // A version that has a secret under an earlier name must not go on using its old value.
+        for (binding, names @ [_, earlier], value) in &checked.twins {
+            if !change.has_version_with_both(binding, names).await? {
+                change.put_secret(binding, earlier, value, None).await?;
+            }
+        }
         let mut versions = BTreeMap::new();
         for agent in after.drafts.agents.iter().filter(|agent| after.promote.contains(&agent.id)) {
             let snapshot = after.drafts.snapshot(agent);

@@ -87,6 +87,28 @@ async fn saving_refuses_a_policy_that_names_what_does_not_exist() {
 }
 
 #[tokio::test]
+async fn saving_refuses_a_condition_that_could_never_hold() {
+    let with = |condition: &str| {
+        let tool = "{parameters: [{name: to, type: array, items: {}}]}";
+        format!(
+            "endpoints: [{{method: POST, tool: {tool}}}, {{name: one, tool: {{parameters: [to]}}}}]\npolicies: [{{name: p, effect: refuse, when: [{condition}]}}]"
+        )
+    };
+    let stage = live(&with("{field: 'arguments.to[]', op: matches, value: '@rival'}")).await;
+    stage.stopped("{to: [a@shop.com, b@rival.com]}", "refused").await;
+    stage.call(json!({"tool": "one", "arguments": {"to": "b@rival.com"}})).await.ended("not_sent/refused");
+    for (condition, words) in [
+        ("{field: arguments.to, op: matches, value: '@rival'}", "write `arguments.to[]`"),
+        ("{field: arguments.to, op: one_of, value: [b@rival.com]}", "write `arguments.to[]`"),
+        ("{field: tool, op: contains, value: [t, u]}", "use `one_of`"),
+        ("{field: method, op: matches, value: 'post|delete'}", "There are: GET, POST"),
+    ] {
+        let faults = stage.refused(&with(condition)).await;
+        assert!(faults.contains(words), "{faults}");
+    }
+}
+
+#[tokio::test]
 async fn no_rename_or_deletion_leaves_a_tool_uncovered() {
     let on = |tool: &str| format!("{{name: p, effect: refuse, when: [{{field: tool, op: one_of, value: [{tool}]}}]}}");
     let stage = live(&refund("", &on("t"))).await;

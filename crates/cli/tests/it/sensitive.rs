@@ -260,3 +260,22 @@ async fn the_record_masks_what_filters_and_branches_make_of_a_value_and_nothing_
     assert!(request["body"].as_str().unwrap().starts_with(shown.to_string().trim_end_matches('}')), "{request:.300}");
     assert_eq!([&request["headers"]["x-known"], &request["headers"]["x-size"]], [MASK; 2]);
 }
+
+#[tokio::test]
+async fn a_value_is_masked_in_a_longer_output_in_a_branch_and_in_its_filtered_form_elsewhere() {
+    let stage = live(
+        r#"endpoints:
+  - method: POST
+    body: >
+      {"a": {{ born | date: "%d/%m/%y" | prepend: "DOB " }}, "c": {{ card | remove: " " }}, "note": {{ note }}
+       {% if born != "none" %}, "b": {{ born | date: "%d.%m.%Y" }}{% endif %}}
+    query: {note: "{{ note }}"}
+    tool: {parameters: [{name: born, sensitive: true}, {name: card, sensitive: true}, note]}"#,
+    )
+    .await;
+    stage.api.answer(|request| Canned::new(200, request.body.clone()));
+    let arguments = json!({"born": "1980-04-12", "card": "4929 1234", "note": "Paid with 49291234"});
+    let record = stage.record_of(&stage.call(json!({"arguments": arguments})).await.ended("succeeded")).await;
+    assert_eq!(record["result"]["body"], json!({"a": MASK, "c": MASK, "note": "Paid with [sensitive]", "b": MASK}));
+    assert!(!record.to_string().contains("49291234"), "{record}");
+}

@@ -190,10 +190,14 @@ async fn a_rename_cannot_take_one_of_several_tools_out_of_a_policy() {
     let (of_all, of_both) =
         (large("p", "amount", ""), large("p", "amount", "{field: tool, op: one_of, value: [t, other]}"));
     let stage = crate::stage().await;
+    let by_pattern = with("amount", "{name: p, effect: hold, when: [{field: tool, op: contains, value: t}]}");
+    stage.apply(&by_pattern).await.ok();
+    assert!(stage.refused(&by_pattern.replace("name: other", "name: second")).await.contains("stop covering `second`"));
     for (policy, parameters, added, is_allowed) in [
         (&of_all, "total", String::new(), false),
         (&of_both, "total", String::new(), false),
         (&of_both, "", String::new(), false),
+        (&of_all, "total", "{name: q, effect: hold, when: [{field: channel, op: equals, value: slack}]}".into(), false),
         (&of_all, "", String::new(), true),
         (&of_all, "amount, total", String::new(), true),
         (&of_all, "total", large("q", "total", ""), true),
@@ -216,6 +220,13 @@ async fn a_new_value_reaches_versions_that_know_the_secret_by_an_earlier_name() 
     stage.apply(&with("NEW", "first-token")).await.ok();
     stage.apply(&with("NEW", "second-token").replace("other-token", "third-token")).await.ok();
     assert_eq!(stage.sent("{}").await.header("authorization"), Some("Bearer second-token"));
+}
+
+#[tokio::test]
+async fn two_secrets_with_one_value_stay_apart() {
+    let stage = live("auth: {type: bearer, secret: W}\nsecrets: {R: same-token, W: same-token}\nendpoints: [{}]").await;
+    stage.apply("auth: {type: bearer, secret: R}\nsecrets: {R: reading-token}\nendpoints: [{}]").await.ok();
+    assert_eq!(stage.sent("{}").await.header("authorization"), Some("Bearer same-token"));
 }
 
 #[tokio::test]

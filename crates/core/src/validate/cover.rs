@@ -11,7 +11,7 @@ use crate::{
     policy::{CompiledPolicy, ToolFacts},
 };
 
-/// A policy that covers several tools stays valid when one of them renames its argument, but stops covering that one.
+/// A policy that covers several tools stays valid when one of them or its argument is renamed, but stops covering that one.
 pub fn cover_lost_by_edit(before: &Configuration, after: &Configuration) -> Vec<Fault> {
     let is_settled = |new: &Stored<Policy>| {
         before.policies.iter().any(|old| old.id == new.id && fields(&old.value).eq(fields(&new.value)))
@@ -31,21 +31,22 @@ pub fn cover_lost_by_edit(before: &Configuration, after: &Configuration) -> Vec<
     }
     let agents = Vec::from_iter(after.agents.iter().map(|agent| Some(agent.value.name.as_str())).chain([None]));
     let mut faults = Vec::new();
-    for (old, new) in owners.iter().flat_map(|(old, new)| pairs(old, new)).filter(|(old, new)| old.has_more_than(new)) {
-        let covers = |policy: &CompiledPolicy, parameters: &[Parameter]| {
-            agents.iter().any(|agent| new.is_covered(policy, *agent, &new.name, parameters))
+    let is_renamed = |(old, new): &(&Known<'_>, &Known<'_>)| old.name != new.name || old.has_more_than(new);
+    for (old, new) in owners.iter().flat_map(|(old, new)| pairs(old, new)).filter(is_renamed) {
+        let covers = |policy: &CompiledPolicy, tool: &Known<'_>| {
+            agents.iter().any(|agent| new.is_covered(policy, *agent, &tool.name, &tool.parameters))
         };
         // A policy that was written for the new name in the same edit takes over.
-        if edited.iter().any(|(_, policy)| covers(policy, &new.parameters)) {
+        if edited.iter().any(|(_, policy)| covers(policy, new) && !covers(policy, old)) {
             continue;
         }
-        for (position, policy) in &settled {
+        for (position, policy) in settled.iter().filter(|(_, policy)| covers(policy, old) && !covers(policy, new)) {
             // An argument that has simply gone needs no cover, unless the policy names its tool.
-            let matters = new.has_more_than(old) || tools_named(&after.policies[*position].value).contains(&new.name);
-            if matters && covers(policy, &old.parameters) && !covers(policy, &new.parameters) {
+            let is_named = tools_named(&after.policies[*position].value).contains(&new.name);
+            if is_named || old.name != new.name || new.has_more_than(old) {
                 faults.push(Place::root().item("policies", *position).fault(format_args!(
-                    "The policy `{}` would stop covering `{}`, which would no longer have the argument that it checks. \
-                     Keep that argument until the tool has a policy that does without it.",
+                    "The policy `{}` would stop covering `{}`, because of its new name or an argument that it loses. \
+                     Change the policy to suit, or add the new argument and a policy for it before you remove the old one.",
                     policy.name, new.name
                 )));
             }

@@ -1,14 +1,16 @@
 //! Checks that a policy names things that exist, since one that matches nothing protects nothing.
 
+use serde_json::Value;
 use strum::VariantArray;
 
 use super::Checker;
 use crate::{
     arguments::Parameters,
+    condition::Matcher,
     configuration::{Configuration, Snapshot, Stored},
     fault::{Fault, Place},
-    field_path::FieldPath,
-    manifest::{Agent, Condition, Integration, Method, Operator, Parameter, Policy},
+    field_path::{FieldPath, Step},
+    manifest::{Agent, Condition, Integration, Method, Operator, Parameter, ParameterType, Policy},
     outcome::Channel,
     policy::{CompiledPolicy, declares},
     suggest::did_you_mean,
@@ -85,6 +87,12 @@ pub fn policy(
     check.require(policy.message.chars().count() <= 1_000, at, "message", "A message has at most 1000 characters.");
     for (number, condition) in policy.when.iter().enumerate() {
         let field = condition.field.trim();
+        if let Some(message) = never_holds(policy, condition, index) {
+            check.refuse(
+                at.item("when", number).key("value"),
+                format_args!("In the policy `{}`, {message}", policy.name),
+            );
+        }
         let Some(known) = index.values_of(field) else { continue };
         let (named, was_known) = (names_in(condition), live.values_of(field).unwrap_or_default());
         let is_exception = |other: &&Condition| other.op == Operator::NotEquals && other.field.trim() == field;
@@ -138,6 +146,47 @@ pub fn live_cover(
     )))
 }
 
+/// Why no call could meet the condition, although its field exists.
+fn never_holds(policy: &Policy, condition: &Condition, index: &ToolIndex<'_>) -> Option<String> {
+    let (matcher, field, op) = (Matcher::new(condition, &Place::root()).ok()?, condition.field.trim(), condition.op);
+    if let Some(known) = index.values_of(field).filter(|_| matches!(op, Operator::Contains | Operator::Matches)) {
+        if condition.value.as_ref()?.is_array() {
+            return Some(format!("`{op}` takes one value. For a list of names, use `one_of`."));
+        }
+        // A pattern for names may be meant for one that is yet to come.
+        let is_dead = ["channel", "method", "writes"].contains(&field)
+            && !known.iter().any(|name| matcher.holds_for_any(Some(&(*name).into()), false));
+        return is_dead.then(|| format!("`{op}` would hold for no {field}. There are: {}.", listed(&known, 8)));
+    }
+    let is_scalar = |value: &Value| !value.is_array() && !value.is_object();
+    let wants_scalar = match (op, condition.value.as_ref()?) {
+        (Operator::OneOf, Value::Array(values)) => values.iter().all(is_scalar),
+        (Operator::Equals | Operator::Matches, value) => is_scalar(value),
+        _ => false,
+    };
+    let is_list = |parameters: &[Parameter]| {
+        declared_at(parameters, &matcher.steps).is_some_and(|it| it.kind == ParameterType::Array)
+    };
+    let (tool, _) = concerned(policy, index)
+        .find(|(_, parameters)| wants_scalar && matcher.root == "arguments" && is_list(parameters))?;
+    Some(format!("`{field}` is a list in `{tool}`, so `{op}` would never hold. To try each item, write `{field}[]`."))
+}
+
+fn declared_at<'a>(parameters: &'a [Parameter], steps: &[Step]) -> Option<&'a Parameter> {
+    let (Step::Key(first), rest) = steps.split_first()? else { return None };
+    rest.iter().try_fold(parameters.iter().find(|parameter| parameter.name == *first)?, |outer, step| match step {
+        Step::Key(key) => outer.properties.iter().find(|property| property.name == *key),
+        Step::Index(_) | Step::Each => outer.items.as_deref(),
+    })
+}
+
+/// The tools that the policy names, or else all.
+fn concerned<'a>(policy: &Policy, index: &'a ToolIndex<'_>) -> impl Iterator<Item = (&'a str, &'a [Parameter])> {
+    let named = tools_named(policy);
+    let tools = index.tools.iter().filter(move |(name, _)| named.is_empty() || named.contains(name));
+    tools.map(|(name, parameters)| (name.as_str(), &parameters[..]))
+}
+
 pub(super) fn fields(policy: &Policy) -> impl Iterator<Item = &str> {
     let summed = policy.limit.as_ref().and_then(|limit| limit.sum.as_deref());
     policy.when.iter().map(|condition| condition.field.as_str()).chain(summed)
@@ -151,7 +200,7 @@ pub(super) fn tools_named(policy: &Policy) -> Vec<String> {
 /// The names that a condition compares its field with.
 fn names_in(condition: &Condition) -> Vec<String> {
     match (condition.op, &condition.value) {
-        (Operator::OneOf, Some(serde_json::Value::Array(values))) => values.iter().map(|v| plain(v).into()).collect(),
+        (Operator::OneOf, Some(Value::Array(values))) => values.iter().map(|v| plain(v).into()).collect(),
         (Operator::Equals | Operator::NotEquals, Some(value)) => vec![plain(value).into()],
         _ => Vec::new(),
     }
@@ -160,12 +209,10 @@ fn names_in(condition: &Condition) -> Vec<String> {
 /// Says who lacks the argument, if none of the tools that the policy concerns declares it.
 fn lacks_argument(policy: &Policy, field: &str, index: &ToolIndex<'_>) -> Option<String> {
     let path: FieldPath = field.parse().ok()?;
-    let ("arguments", steps @ [crate::field_path::Step::Key(first), ..]) = path.split_root()? else { return None };
-    let named = tools_named(policy);
-    let concerned = index.tools.iter().filter(|(name, _)| named.is_empty() || named.contains(name));
-    let mut candidates = concerned.flat_map(|(_, parameters)| parameters.iter()).filter(|p| p.name == *first);
+    let ("arguments", steps @ [Step::Key(first), ..]) = path.split_root()? else { return None };
+    let mut candidates = concerned(policy, index).flat_map(|(_, parameters)| parameters).filter(|p| p.name == *first);
     let compiled = |p: &Parameter| Parameters::new(std::slice::from_ref(p), &Place::root(), &mut Vec::new());
-    match named.as_slice() {
+    match tools_named(policy).as_slice() {
         _ if candidates.any(|parameter| declares(&compiled(parameter), steps)) => None,
         [only] => Some(format!("`{}` would not have", printable(only))),
         _ => Some("no tool that it concerns would have".to_owned()),

@@ -120,7 +120,9 @@ impl Judge {
         if condition.root == "status" {
             return !(self.writes && matches!(answer.status, 502 | 504));
         }
-        field_path::visit(&condition.steps, root(condition, answer).as_deref(), &mut |value| value.is_some())
+        field_path::visit(&condition.steps, root(condition, answer).as_deref(), &mut |value| {
+            value.is_some_and(|value| !value.is_null())
+        })
     }
 }
 

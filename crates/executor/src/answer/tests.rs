@@ -132,6 +132,7 @@ fn a_rule_does_not_judge_an_error_by_what_it_lacks() {
         ("POST", not_ok, 500, r#"{"ok": false}"#, Some(Reason::Rejected)),
         ("POST", not_ok, 504, "<html>", Some(Reason::ServerError)),
         ("GET", no_errors, 500, "<html>", Some(Reason::ServerError)),
+        ("POST", "{when: [{field: body, op: empty}], then: succeeded}", 502, "", Some(Reason::ServerError)),
         ("GET", no_errors, 404, r#"{"errors": []}"#, None),
         ("GET", any_error, 504, "<html>", Some(Reason::Rejected)),
         ("POST", any_error, 500, "<html>", Some(Reason::Rejected)),

@@ -41,8 +41,13 @@ impl Call {
     /// Builds the request, and notes it as `planned`.
     pub(super) fn prepare<'a>(&mut self, Target { plan, bound, .. }: Target<'a>) -> Result<Prepared<'a>, Stop> {
         let connection = bound.connection.as_deref().map_err(Stop::clone)?;
-        let (built, planned, made_from_sensitive) = self.build(plan, connection, self.masking(plan).as_ref())?;
+        let masking = self.masking(plan);
+        let (mut built, mut planned, made_from_sensitive) = self.build(plan, connection, masking.as_ref())?;
         self.made_from_sensitive = Vec::from_iter(made_from_sensitive.into_iter().map(Into::into));
+        // Another argument may repeat what a filter has just made of a sensitive one.
+        if let Some((_, fuller)) = masking.zip(self.masking(plan)).filter(|(a, b)| a.arguments != b.arguments) {
+            (built, planned, _) = self.build(plan, connection, Some(&fuller))?;
+        }
         self.detail.planned = Some(planned);
         match &connection.route {
             Err(error @ SendError::Refused(_)) => Err(Stop::new(Reason::AddressRefused, error)),

@@ -169,6 +169,8 @@ fn the_items_of_a_list_never_run_together() {
         ("body: '\"{{ list }}\"'", refused),
         ("headers: {X-Ids: '{{ list }}'}", refused),
         ("query: {q: 'id:{{ list }}'}", refused),
+        ("query: {q: \"('{{ list | soql_escape }}')\"}", refused),
+        ("query: {q: '{{ 1 | append: list }}'}", refused),
     ] {
         let plan = plan("base_url: 'https://api.example'", &format!("method: POST, {endpoint}")).unwrap();
         let body = request(&plan, json!({"list": ["1", "2 3"]})).map(|request| request.body.unwrap());

@@ -96,7 +96,7 @@ struct Call<'a> {
 
 impl<'a> Call<'a> {
     fn text(&self) -> Cow<'a, str> {
-        value::text(self.input)
+        self.state.text_of(self.input)
     }
 
     fn argument(&self, position: usize) -> View<'a> {
@@ -104,7 +104,7 @@ impl<'a> Call<'a> {
     }
 
     fn text_or(&self, position: usize, default: &'static str) -> Cow<'a, str> {
-        self.arguments[position].map_or(default.into(), value::text)
+        self.arguments[position].map_or(default.into(), |value| self.state.text_of(value))
     }
 
     fn integer_or(&self, position: usize, default: i64) -> Outcome<i64> {

@@ -1,5 +1,7 @@
 //! Rendering for a record, from arguments in which a placeholder stands for each sensitive value.
 
+use std::collections::HashMap;
+
 use liquid_core::{Result, Runtime, ValueCow, parser::FilterChain};
 
 use super::state;
@@ -10,17 +12,18 @@ use crate::{
 
 pub struct Masking {
     placeholder: Placeholder,
-    /// Whether the expression that is being evaluated has read the placeholder.
+    /// Whether the expression that is being evaluated has read the placeholder, and text that has it inside.
     was_read: bool,
-    /// The outputs that gave the placeholder.
-    pub outputs: Vec<usize>,
+    was_in_text: bool,
+    /// For each output that has run, whether it gave the placeholder.
+    pub outputs: HashMap<usize, bool>,
     /// A branch was chosen by the placeholder, where the real value may have chosen another.
     pub is_guess: bool,
 }
 
 impl Masking {
     pub fn new(placeholder: Placeholder) -> Self {
-        Self { placeholder, was_read: false, outputs: Vec::new(), is_guess: false }
+        Self { placeholder, was_read: false, was_in_text: false, outputs: HashMap::new(), is_guess: false }
     }
 
     pub fn is_placeholder(&self, value: View<'_>) -> bool {
@@ -36,16 +39,19 @@ impl Masking {
 pub fn note_read(runtime: &dyn Runtime, value: View<'_>) -> bool {
     let mut state = state(runtime);
     let Some(masking) = &mut state.masking else { return false };
-    masking.was_read |= masking.is_in(value);
+    masking.was_read |= masking.is_placeholder(value);
+    masking.was_in_text |= masking.is_in(value);
     masking.is_placeholder(value)
 }
 
 /// What filters make of the placeholder would only mislead, so that is the placeholder too. So is their failure.
 pub fn evaluate<'a>(chain: &'a FilterChain, runtime: &'a dyn Runtime) -> Result<ValueCow<'a>> {
-    state(runtime).masking.iter_mut().for_each(|masking| masking.was_read = false);
+    state(runtime).masking.iter_mut().for_each(|masking| (masking.was_read, masking.was_in_text) = (false, false));
     let result = chain.evaluate(runtime);
     match (&state(runtime).masking, result) {
-        (Some(masking), Ok(value)) if !masking.was_read || masking.is_in(value.as_view()) => Ok(value),
+        (Some(masking), Ok(value)) if !masking.was_read && (!masking.was_in_text || masking.is_in(value.as_view())) => {
+            Ok(value)
+        }
         (Some(masking), _) => Ok(ValueCow::Owned(value::string(masking.placeholder.text))),
         (None, result) => result,
     }
@@ -58,7 +64,10 @@ pub fn note_condition(runtime: &dyn Runtime, left: View<'_>, right: Option<View<
     // A record shows which values were given, so asking only that tells nothing more.
     let asks_if_given = match right.map(kind) {
         None => !masking.placeholder.may_be_false,
-        Some(right) => matches!(right, Kind::Nil),
+        Some(right) => {
+            matches!(right, Kind::Nil | Kind::Empty)
+                || matches!(right, Kind::Blank if !masking.placeholder.may_be_false)
+        }
     };
     let is_open = !asks_if_given && [left].into_iter().chain(right).any(|operand| masking.is_in(operand));
     masking.is_guess |= is_open;

@@ -7,7 +7,8 @@ mod masking;
 mod nodes;
 
 use std::{
-    cell::RefMut,
+    borrow::Cow,
+    cell::{Cell, RefMut},
     collections::{BTreeSet, HashMap},
     sync::Arc,
 };
@@ -20,7 +21,12 @@ use masking::Masking;
 pub use nodes::{Assign, Capture, Counter, Cycle, Jump, Output, Text};
 use serde_json::{Map, Value};
 
-use crate::{Masked, Placeholder, RenderError, Rendered, Scope, Tables, Template, body::Body, budget::Budget};
+use crate::{
+    Masked, Placeholder, RenderError, Rendered, Scope, Tables, Template,
+    body::Body,
+    budget::Budget,
+    value::{self, Kind, View, kind},
+};
 
 /// Kept in the runtime's registers, the one place that every node and filter can reach.
 #[derive(Default)]
@@ -37,7 +43,7 @@ pub struct State {
     watched: Option<Arc<[bool]>>,
     collected: BTreeSet<String>,
     is_left_out: bool,
-    has_glued_list: bool,
+    has_glued_list: Cell<bool>,
     masking: Option<Masking>,
     error: Option<RenderError>,
 }
@@ -55,10 +61,11 @@ pub fn render_masked(
     let mut state = run(template, scope, template.facts.secret_outputs.clone(), Some(Masking::new(placeholder)))?;
     let (outputs, is_guess) =
         state.masking.take().map(|masking| (masking.outputs, masking.is_guess)).unwrap_or_default();
+    // An output that a guessed branch passed over may have been a sensitive one.
+    let is_hidden = |(id, of_argument): (usize, &bool)| outputs.get(&id).copied().unwrap_or(is_guess && *of_argument);
+    let watched = Vec::from_iter(template.facts.argument_outputs.iter().enumerate().map(is_hidden));
     let mut hidden = Vec::new();
-    if !outputs.is_empty() {
-        let mut watched = vec![false; template.facts.argument_outputs.len()];
-        outputs.into_iter().for_each(|id| watched[id] = true);
+    if watched.contains(&true) {
         let real = run(template, &Scope { arguments: unmasked, ..*scope }, Some(watched.into()), None);
         hidden.extend(real.into_iter().flat_map(|state| state.collected));
     }
@@ -92,8 +99,17 @@ fn run(
 }
 
 impl State {
+    /// The value as text, noting a list whose items that runs together.
+    pub fn text_of<'a>(&self, value: View<'a>) -> Cow<'a, str> {
+        if matches!(kind(value), Kind::List(list) if list.size() > 1) {
+            self.has_glued_list.set(true);
+        }
+        value::text(value)
+    }
+
     fn finish(self) -> Result<Rendered, RenderError> {
         let Self { body, collected, is_left_out, has_glued_list, .. } = self;
+        let has_glued_list = has_glued_list.get();
         Ok(Rendered { text: body.finish()?, from_secrets: Vec::from_iter(collected), is_left_out, has_glued_list })
     }
 }

@@ -142,12 +142,15 @@ impl Renderable for Jump {
 impl State {
     fn output(&mut self, id: usize, value: View<'_>, mut ending: Ending) -> std::result::Result<(), RenderError> {
         self.budget.step(value::weight(value))?;
-        if let Some(masking) = self.masking.as_mut().filter(|masking| masking.is_placeholder(value)) {
-            masking.outputs.push(id);
-            ending = Ending::Plain;
+        if let Some(masking) = &mut self.masking {
+            let is_masked = masking.is_placeholder(value);
+            *masking.outputs.entry(id).or_default() |= is_masked;
+            ending = if is_masked { Ending::Plain } else { ending };
         }
         match kind(value) {
-            Kind::List(list) => self.has_glued_list |= list.size() > 1 && !self.body.keeps_items_apart(ending),
+            Kind::List(list) => {
+                *self.has_glued_list.get_mut() |= list.size() > 1 && !self.body.keeps_items_apart(ending)
+            }
             Kind::Text(_) | Kind::Integer(_) | Kind::Digits(_) if self.watched.as_ref().is_some_and(|ids| ids[id]) => {
                 self.collected.extend(Some(value::text(value).into_owned()).filter(|text| !text.is_empty()));
             }
