@@ -21,6 +21,10 @@ async fn a_refused_form_keeps_what_was_typed_and_a_rename_keeps_what_was_stored(
     let (stage, admin) = live(TWO_ENDPOINTS).await;
     admin.follow("Integrations").await;
     admin.check_page("integrations").await;
+    admin.go("/integrations?q=absent").await;
+    admin.sees("No integration or tool has all of those words.").await;
+    admin.check_page("integrations-none-found").await;
+    admin.follow("Show all").await;
     admin.follow("api").await;
     admin.check_page("integration").await;
     admin.follow("Edit").await;
@@ -111,6 +115,7 @@ async fn two_new_values_for_one_secret_conflict() {
         stage.sent("{}").await;
         assert_eq!(stage.api.last().header("authorization"), Some(sent));
     }
+    second.check_page("secret-conflict").await;
     second.go(&form).await;
     second.fill("Token", "second-token-2").await;
     second.press("Save integration").await;

@@ -72,10 +72,10 @@ impl<'a> Draft<'_, 'a> {
             template += &liquid::path_literal(&path[end..start]);
             end = start + whole.len();
             if !written.contains_key(name) {
-                if name.starts_with('+') {
+                if let Some(reserved) = name.strip_prefix('+') {
                     self.warnings.push(format!(
                         "`{}` may hold slashes, but a value always stays in one segment. Write out its segments in the path.",
-                        printable(&name[1..])
+                        printable(reserved)
                     ));
                 }
                 let bare = name.trim_matches(['+', '*', ' ']);
