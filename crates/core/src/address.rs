@@ -176,16 +176,6 @@ fn without_final_dot(host: Host) -> Host {
     }
 }
 
-/// The pieces of a catch hook's URL that are its key: the path, and the values of the query's `is_fixed` names.
-pub fn private_parts(url: &str, is_fixed: impl Fn(&str) -> bool) -> Vec<String> {
-    let Ok(url) = Url::parse(url) else { return Vec::new() };
-    // Long enough to be a key, and too long to be an ordinary word of an answer.
-    let long_segments = url.path().split('/').filter(|segment| segment.len() >= 16);
-    let path = long_segments.chain([url.path().trim_start_matches('/')]).map(str::to_owned);
-    let query = url.query_pairs().filter(|(name, _)| is_fixed(name)).map(|(_, value)| value.into_owned());
-    path.chain(query).filter(|part| !part.is_empty()).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -35,7 +35,7 @@ static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
     pattern("(page|next|prev|previous|pagination|continuation|cursor|sync|delta|skip|idempotency)_?(token|key)$")
 });
 static IDEMPOTENCY: LazyLock<Regex> =
-    LazyLock::new(|| pattern("(idempoten[a-z]*_(key|token|id)|(^x|pal|client)_request_id|amzn_client_token)$"));
+    LazyLock::new(|| pattern("(idempoten[a-z]*_(key|token|id)|(^x|^x_.*|pal)_request_id|amzn_client_token)$"));
 /// The forms that well-known issuers give their keys, and credentials inside a URL or embedded JSON.
 static ISSUED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(
@@ -59,10 +59,10 @@ pub fn is_idempotency_key(name: &str) -> bool {
     IDEMPOTENCY.is_match(&snake(name))
 }
 
-/// A name that may also be a credential's, with the kind of value that a caller makes up for each request.
+/// An id that looks like a key, but that a caller makes up for each request.
 pub fn is_request_id(name: &str, value: &str) -> bool {
     let is_uuid = value.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
-    is_uuid && ["request_id", "correlation_id", "client_token"].iter().any(|ending| snake(name).ends_with(ending))
+    is_uuid && ["request_id", "correlation_id"].iter().any(|ending| snake(name).ends_with(ending))
 }
 
 pub fn holds_issued_key(value: &str) -> bool {

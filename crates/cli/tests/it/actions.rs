@@ -80,13 +80,11 @@ async fn saving_checks_labels_counts_and_the_header() {
 }
 
 #[tokio::test]
-async fn an_error_page_does_not_give_the_agent_a_hooks_address() {
-    let stage =
-        live("actions: [{label: T, description: d, method: POST, url: 'API_URL/hooks/7f3a9c1e?code=0a1b2c3d4e5f'}]")
-            .await;
-    let page = Canned::new(404, "No hooks here: cannot POST /hooks/7f3a9c1e?code=0a1b2c3d4e5f");
-    assert_eq!(
-        stage.told(page, "failed/rejected").await["body"],
-        "No hooks here: cannot POST /[redacted]?code=[redacted]"
-    );
+async fn an_answer_does_not_give_the_agent_a_hooks_key() {
+    let url = "API_URL/hooks/orders/7f3a9c?code=xKfPqZ&region=Europe";
+    let stage = live(&format!("actions: [{{label: T, description: d, method: POST, url: '{url}'}}]")).await;
+    for (status, outcome) in [(200, "succeeded"), (404, "failed/rejected")] {
+        let told = stage.told(Canned::new(status, url), outcome).await;
+        assert_eq!(told["body"], "API_URL/hooks/orders/[redacted]?code=[redacted]&region=Europe");
+    }
 }

@@ -97,6 +97,10 @@ async fn saving_refuses_a_condition_that_could_never_hold() {
     let stage = live(&with("{field: 'arguments.to[]', op: matches, value: '@rival'}")).await;
     stage.stopped("{to: [a@shop.com, b@rival.com]}", "refused").await;
     stage.call(json!({"tool": "one", "arguments": {"to": "b@rival.com"}})).await.ended("not_sent/refused");
+    stage
+        .apply(&with("{field: method, op: equals, value: GET}, {field: arguments.to, op: matches, value: a}"))
+        .await
+        .ok();
     for (condition, words) in [
         ("{field: arguments.to, op: matches, value: '@rival'}", "write `arguments.to[]`"),
         ("{field: arguments.to, op: one_of, value: [b@rival.com]}", "write `arguments.to[]`"),

@@ -164,11 +164,15 @@ fn never_holds(policy: &Policy, condition: &Condition, index: &ToolIndex<'_>) ->
         (Operator::Equals | Operator::Matches, value) => is_scalar(value),
         _ => false,
     };
-    let is_list = |parameters: &[Parameter]| {
-        declared_at(parameters, &matcher.steps).is_some_and(|it| it.kind == ParameterType::Array)
+    let declared = concerned(policy, index).filter(|_| wants_scalar && matcher.root == "arguments");
+    let kinds = declared.filter_map(|(tool, parameters)| Some((tool, declared_at(parameters, &matcher.steps)?.kind)));
+    let (lists, others): (Vec<_>, Vec<_>) = kinds.partition(|(_, kind)| *kind == ParameterType::Array);
+    // Its other conditions may leave out just the tools in which it is a list.
+    let narrows = |other: &Condition| match other.field.trim() {
+        "tool" => !matches!(other.op, Operator::Equals | Operator::OneOf),
+        field => ["integration", "agent", "method", "writes"].contains(&field),
     };
-    let (tool, _) = concerned(policy, index)
-        .find(|(_, parameters)| wants_scalar && matcher.root == "arguments" && is_list(parameters))?;
+    let (tool, _) = lists.first().filter(|_| others.is_empty() || !policy.when.iter().any(narrows))?;
     Some(format!("`{field}` is a list in `{tool}`, so `{op}` would never hold. To try each item, write `{field}[]`."))
 }
 

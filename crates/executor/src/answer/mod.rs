@@ -10,7 +10,6 @@ mod xml;
 use std::borrow::Cow;
 
 use errand_core::{
-    address::private_parts,
     arguments::MASK,
     condition::is_empty,
     fault::{Fault, Place},
@@ -51,8 +50,8 @@ pub(crate) struct AnswerPlan {
     max_items: Option<usize>,
     headers: Vec<(String, HeaderName)>,
     is_action: bool,
-    /// The parts of a custom action's URL that only admins may see, which an error page may repeat.
-    private_address: Vec<String>,
+    /// The parts of a custom action's URL that may be its key, which an answer may repeat.
+    hook_keys: Vec<String>,
 }
 
 /// An answer, decoded and parsed.
@@ -77,11 +76,8 @@ impl AnswerPlan {
         }
     }
 
-    pub fn of_action(url: &str) -> Self {
-        // Anything less may well be a word of the message, as in `/orders`.
-        let may_be_key = |part: &String| part.len() >= 12 || part.len() >= 6 && part.contains(char::is_numeric);
-        let private_address = private_parts(url, |_| true).into_iter().filter(may_be_key).collect();
-        Self { is_action: true, private_address, ..Self::default() }
+    pub fn of_action(hook_keys: Vec<String>) -> Self {
+        Self { is_action: true, hook_keys, ..Self::default() }
     }
 
     pub fn has_sensitive_fields(&self) -> bool {
@@ -224,11 +220,12 @@ impl Answer {
     fn add_action_body(self, told: Told, plan: &AnswerPlan, redactor: &Redactor) -> Told {
         // Far more than is kept, since redacting can shorten it.
         const SEARCHED: usize = 1 << 20;
+        let repeated = Vec::from_iter(plan.hook_keys.iter().filter(|key| self.text.contains(*key)).cloned());
+        let with_keys = (!repeated.is_empty()).then(|| redactor.and(repeated));
+        let text = with_keys.as_ref().unwrap_or(redactor).start_of(&self.text, SEARCHED);
         if told.reason.is_some() {
-            let text = redactor.and(plan.private_address.clone()).start_of(&self.text, SEARCHED);
             return Told { body: Some(json::raw(&first_chars(&text, ACTION_ERROR_CHARS))), ..told };
         }
-        let text = redactor.start_of(&self.text, SEARCHED);
         let start = first_chars(&text, ACTION_BODY_CHARS);
         let body = if start.is_empty() { Value::Null } else { json::parse(start).unwrap_or_else(|| start.into()) };
         let was_cut = start.len() < text.len() || self.text.len() > SEARCHED;

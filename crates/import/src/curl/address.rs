@@ -26,7 +26,10 @@ static IDENTIFIER: LazyLock<Regex> =
     LazyLock::new(|| pattern(r"^[0-9]+$|.@.|[0-9]{3}|^[A-Z]+-[0-9]+$|^[a-z]{2,5}_[A-Za-z]*[0-9A-Z][A-Za-z0-9]*$"));
 /// What is fixed around an identifier, as in `Orders('7')`, `7:cancel` and `7.pdf`.
 static AROUND_ID: LazyLock<Regex> = LazyLock::new(|| {
-    pattern(r"^(?:([A-Za-z_.]+)\('?(.+?)'?\)|([^@]+?)(?::([a-z][A-Za-z]+)|\.[a-z]{2}[a-z0-9]{1,2}))$")
+    pattern(concat!(
+        r"^(?:(?<set>[A-Za-z_.]+)\((?:'(?<quoted>[^']+)'|(?<key>.+))\)",
+        r"|(?<bare>.+)(?::(?<verb>[a-z][A-Za-z]+)|\.(?:pdf|csv|txt|html|png|jpe?g|zip|xlsx|docx|ics)))$",
+    ))
 });
 /// Whoever knows the URL of a catch hook can call it.
 static HOOK: LazyLock<Regex> = LazyLock::new(|| pattern(r"^[^/]*hook|^[^/]*/(?:api/)?(?:web)?hooks?[a-z0-9-]*/"));
@@ -100,6 +103,10 @@ impl Draft {
             let is_version = VERSION.is_match(&text) || text.len() == 1 && ["", "api", "rest"].contains(&previous);
             let is_id =
                 !is_version && (IDENTIFIER.is_match(&text) || looks_random(&text) && text.contains(char::is_numeric));
+            let framed = AROUND_ID.captures(&text).and_then(|around| {
+                let id = ["quoted", "key", "bare"].into_iter().find_map(|group| around.name(group))?;
+                (is_id || IDENTIFIER.is_match(id.as_str())).then_some((id, around))
+            });
             let follows_label = likelihood(previous) > Likelihood::No && (is_id || looks_random(&text));
             let is_hook_key =
                 is_hook && !is_version && (text.contains(char::is_numeric) || text.len() > 15 || words.len() > 1);
@@ -115,15 +122,14 @@ impl Draft {
                 None if !text.is_empty() && (follows_label || is_hook_key || self.is_credential("", &text)) => {
                     liquid::output(&self.secret_variable("PATH_KEY", &text))
                 }
-                None if is_id => match AROUND_ID.captures(&text).and_then(|it| Some((it.get(2).or(it.get(3))?, it))) {
-                    Some((id, around)) => {
-                        let [set, verb] = [1, 4].map(|group| around.get(group).map(|word| names::snake(word.as_str())));
-                        let label = set.as_ref().map_or(id_name, |set| format!("{} id", singular(set)));
-                        words.extend(set.into_iter().chain(verb));
-                        [&text[..id.start()], &self.path_value(&label, id.as_str())?, &text[id.end()..]].concat()
-                    }
-                    None => self.path_value(&id_name, &text)?,
-                },
+                None if let Some((id, around)) = framed => {
+                    let [set, verb] =
+                        ["set", "verb"].map(|group| around.name(group).map(|it| names::snake(it.as_str())));
+                    let label = set.as_ref().map_or(id_name, |set| format!("{} id", singular(set)));
+                    words.extend(set.into_iter().chain(verb));
+                    [&text[..id.start()], &self.path_value(&label, id.as_str())?, &text[id.end()..]].concat()
+                }
+                None if is_id => self.path_value(&id_name, &text)?,
                 None if text.contains('_') && text == text.to_uppercase() => self.path_value(&text, "")?,
                 None => {
                     words.extend(

@@ -104,10 +104,10 @@ impl Draft {
         Some(parameter)
     }
 
-    /// Inside an object, a short `key` is a name such as a project's.
+    /// Inside an object, a `key` that is one word in capitals is a name, such as a project's.
     fn is_credential_at(&self, depth: usize, name: &str, value: &str) -> bool {
-        let is_name = depth > 0 && name.eq_ignore_ascii_case("key") && value.len() < 12 && !is_stand_in(value);
-        self.is_credential(if is_name { "" } else { name }, value)
+        let is_word = value.len() <= 10 && value.bytes().all(|byte| byte.is_ascii_uppercase()) && !is_stand_in(value);
+        self.is_credential(if depth > 0 && name == "key" && is_word { "" } else { name }, value)
     }
 }
 

@@ -52,7 +52,10 @@ pub struct Shapes<'d, 'a> {
     known: HashMap<*const Value, Rc<Shape<'a>>>,
     /// The schemas that are being worked out, with their depths.
     unfinished: HashMap<*const Value, usize>,
-    /// The least depth of one of those that the current schema has led back to.
+    /// Those that were met inside one that they are composed of, as a subtype is inside its parent. They lack what
+    /// they inherit, and are kept only until the outermost is finished.
+    partial: HashMap<*const Value, Rc<Shape<'a>>>,
+    /// The least depth of an unfinished schema that the current one has led back to.
     led_back_to: usize,
     depth: usize,
 }
@@ -64,8 +67,8 @@ const LIMITS: [&str; 8] =
 
 impl<'d, 'a> Shapes<'d, 'a> {
     pub fn new(document: &'d Document<'a>) -> Self {
-        let (missing, known, unfinished) = Default::default();
-        Self { document, missing, known, unfinished, led_back_to: usize::MAX, depth: 0 }
+        let (missing, known, unfinished, partial) = Default::default();
+        Self { document, missing, known, unfinished, partial, led_back_to: usize::MAX, depth: 0 }
     }
 
     pub fn of(&mut self, schema: &Schema<'a>) -> Result<Rc<Shape<'a>>, Skip> {
@@ -95,14 +98,22 @@ impl<'d, 'a> Shapes<'d, 'a> {
             self.led_back_to = self.led_back_to.min(*depth);
             return Ok(Rc::default());
         }
+        if let Some(partial) = self.partial.get(&std::ptr::from_ref(value)) {
+            self.led_back_to = 0;
+            return Ok(Rc::clone(partial));
+        }
         self.unfinished.insert(value, self.depth);
         let outer = std::mem::replace(&mut self.led_back_to, usize::MAX);
         let shape = Rc::new(self.composed(value)?);
         self.unfinished.remove(&std::ptr::from_ref(value));
-        // A subtype that was met inside its parent lacks what it inherits, and must be worked out again.
-        if self.led_back_to >= self.depth {
+        if self.unfinished.is_empty() {
+            self.partial.clear();
+        }
+        if self.led_back_to >= self.depth || self.unfinished.is_empty() {
             self.known.insert(value, Rc::clone(&shape));
             self.led_back_to = usize::MAX;
+        } else {
+            self.partial.insert(value, Rc::clone(&shape));
         }
         self.led_back_to = self.led_back_to.min(outer);
         Ok(shape)

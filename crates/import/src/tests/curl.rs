@@ -144,7 +144,9 @@ fn only_the_identifier_in_a_segment_is_a_parameter() {
         ("/data/accounts(00000000-0000-0000-0000-000000000001)", "/data/accounts({{account_id}})"),
         ("/Orders('4500001')/Items", "/Orders('{{order_id|odata_escape}}')/Items"),
         ("/properties/123456789:runReport", "/properties/{{property_id}}:runReport"),
-        ("/invoices/2024001.pdf", "/invoices/{{invoice_id}}.pdf"),
+        ("/invoices/42.pdf", "/invoices/{{invoice_id}}.pdf"),
+        ("/Items(Order='4500001',Item='10')", "/Items({{item_id}})"),
+        ("/domains/shop123.com/records", "/domains/{{domain_id}}/records"),
         ("/users/ann@example.com", "/users/{{user_id}}"),
     ] {
         assert_eq!(imported(&format!(r#"curl "https://a.com{written}""#)).integration.endpoints[0].path, path);
@@ -156,10 +158,14 @@ fn a_name_or_a_requests_own_id_is_no_secret() {
     let uuid = "99391c7e-ad88-49ec-a2ad-99ddcb1f7721";
     let import = imported(&format!(
         r#"curl https://a.com/issues -H 'X-Request-ID: {uuid}' -H 'X-Idempotency-Id: 1' -H 'Request-Id: {uuid}' \
-           --json '{{"fields": {{"project": {{"key": "HELP"}}, "none": null}}, "clientToken": "{uuid}"}}'"#
+           --json '{{"fields": {{"project": {{"key": "HELP"}}, "none": null}}}}'"#
     ));
     assert!(import.integration.secrets.is_empty(), "{:?}", import.integration.secrets.keys());
-    assert_eq!(manifest(&import).to_string().matches("{{ call.id").count(), 4);
+    assert_eq!(manifest(&import).to_string().matches("{{ call.id").count(), 3);
+    let import = imported(&format!(
+        r#"curl 'https://a.com/?client_request_id=A-1' --json '{{"clientToken": "{uuid}", "auth": {{"key": "hunter2"}}}}'"#
+    ));
+    assert_eq!((import.integration.secrets.len(), manifest(&import).to_string().contains("call.id")), (2, false));
 }
 
 #[test]

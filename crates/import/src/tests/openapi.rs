@@ -278,3 +278,17 @@ fn a_parameter_that_cannot_be_sent_as_described_is_warned_of() {
     assert!(warns(&import, "`params` stands for") && warns(&import, "`name` may hold slashes"));
     assert_eq!(import.integration.endpoints[0].tool.as_ref().unwrap().parameters.len(), 1);
 }
+
+#[test]
+fn a_deep_hierarchy_of_subtypes_imports() {
+    let to = |n: usize| json!({"$ref": format!("#/components/schemas/T{n}")});
+    // A binary tree, in which each type lists all its descendants.
+    let is_under = |n: usize, top: usize| (1..5).any(|levels| n >> levels == top);
+    let schema = |n: usize| {
+        let subtypes = Vec::from_iter((1..32).filter(|other| is_under(*other, n)).map(to));
+        json!({"allOf": Vec::from_iter((n > 1).then(|| to(n / 2))), "properties": {format!("p{n}"): {}}, "oneOf": subtypes})
+    };
+    let schemas = Value::from_iter((1..32).map(|n| (format!("T{n}"), schema(n))));
+    let parameters = endpoint("/a", "post", json_body(to(1)), schemas)["tool"]["parameters"].take();
+    assert_eq!(parameters.as_array().unwrap().len(), 31);
+}

@@ -55,7 +55,7 @@ fn a_command_joins_an_integration_under_its_base_url() {
 fn operations_that_share_a_path_stay_apart() {
     let graphql = |text: &str| format!(r#"-d '{{"query": "{text}", "variables": {{"id": "7"}}}}'"#);
     let rpc =
-        |method: &str| format!(r#"-d '{{"jsonrpc": "2.0", "id": 1, "method": "{method}", "params": {{"a": 1}}}}'"#);
+        |method: &str| format!(r#"-d '{{"jsonrpc": "2.0", "id": 1, "params": {{"a": 1}}, "method": "{method}"}}'"#);
     let soap = |name: &str| {
         format!(
             "-H 'Content-Type: text/xml' -d '<s:Envelope xmlns:s=\"s\"><s:Body><{name}><id>7</id></{name}></s:Body></s:Envelope>'"

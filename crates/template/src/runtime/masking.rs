@@ -64,10 +64,7 @@ pub fn note_condition(runtime: &dyn Runtime, left: View<'_>, right: Option<View<
     // A record shows which values were given, so asking only that tells nothing more.
     let asks_if_given = match right.map(kind) {
         None => !masking.placeholder.may_be_false,
-        Some(right) => {
-            matches!(right, Kind::Nil | Kind::Empty)
-                || matches!(right, Kind::Blank if !masking.placeholder.may_be_false)
-        }
+        Some(right) => matches!(right, Kind::Nil),
     };
     let is_open = !asks_if_given && [left].into_iter().chain(right).any(|operand| masking.is_in(operand));
     masking.is_guess |= is_open;

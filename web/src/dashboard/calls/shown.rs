@@ -1,7 +1,6 @@
 //! A record as its reader may see it, and its parts in words.
 
 use errand_core::{
-    address::private_parts,
     json,
     outcome::{Outcome, Reason},
     record::{Approval, HeldBy, Record, Summary},
@@ -41,6 +40,16 @@ pub fn for_reader(visit: &Visit, mut record: Record) -> Record {
     }
     record.summary.result = hider.json(&json::from_record(&record.summary.result));
     record
+}
+
+/// The pieces of a catch hook's URL that are its key: the path, and the values of the query's `is_fixed` names.
+fn private_parts(url: &str, is_fixed: impl Fn(&str) -> bool) -> Vec<String> {
+    let Ok(url) = Url::parse(url) else { return Vec::new() };
+    // Long enough to be a key, and too long to be an ordinary word of an answer.
+    let long_segments = url.path().split('/').filter(|segment| segment.len() >= 16);
+    let path = long_segments.chain([url.path().trim_start_matches('/')]).map(str::to_owned);
+    let query = url.query_pairs().filter(|(name, _)| is_fixed(name)).map(|(_, value)| value.into_owned());
+    path.chain(query).filter(|part| !part.is_empty()).collect()
 }
 
 /// Each name, with its value as JSON. Empty if what the model sent was no object.

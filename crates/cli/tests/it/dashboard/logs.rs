@@ -87,7 +87,7 @@ async fn no_exported_cell_is_a_formula() {
 #[tokio::test]
 async fn only_admins_see_a_custom_actions_path_and_query() {
     let stage = live(
-        "actions: [{label: Catch, description: A hook., method: POST, url: 'API_URL/hooks/path0key?token=query0key'}]
+        "actions: [{label: Catch, description: A hook., method: POST, url: 'API_URL/hooks/pathkey?token=querykey'}]
 policies: [{name: hold, effect: hold, when: [{field: channel, op: equals, value: slack}]}]",
     )
     .await;
@@ -101,7 +101,7 @@ policies: [{name: hold, effect: hold, when: [{field: channel, op: equals, value:
         [format!("/logs/{sent}"), format!("/logs/{held}"), format!("/decisions/{sent}"), format!("/approvals/{held}")];
     for path in paths.iter().map(String::as_str).chain(["/approvals", "/logs/export.csv"]) {
         let (whole, hidden) = (admin.get(path).await.text, approver.get(path).await.text);
-        for key in ["path0key", "query0key"] {
+        for key in ["pathkey", "querykey"] {
             assert_eq!([whole.contains(key), hidden.contains(key)], [true, false], "{key} on {path}");
         }
         assert!(hidden.contains("shown only to admins"), "{path}");

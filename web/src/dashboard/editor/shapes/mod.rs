@@ -149,7 +149,7 @@ pub fn action() -> Vec<Part> {
             Part::line("label", "Label")
                 .required()
                 .example("Check an order")
-                .hint("It names the tool: check_an_order.")
+                .hint("The tool is named after it, like check_an_order.")
                 .span(6),
             Part::choice("method", "What it does", &methods).span(6),
             description(),
