@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use errand_core::{
     address::AddressRules,
+    arguments::MASK,
     configuration::Stored,
     document,
     fault::Place,
@@ -13,7 +14,7 @@ use errand_core::{
 };
 use errand_executor::{preview, validate_integration, xml_to_json};
 use errand_import::{Import, ImportError, Options};
-use errand_template::{CallScope, Escaping, Known, Scope, Template};
+use errand_template::{CallScope, Escaping, Known, Placeholder, Scope, Template};
 use serde_json::{Map, Value, json};
 
 const SECRET: &str = "s3 c/r\"é+t&key";
@@ -135,9 +136,11 @@ fn check_endpoint_path(input: &str) -> bool {
     true
 }
 
-/// A finished body is valid in its format, and no error shows a secret.
+/// A finished body is valid in its format, no error shows a secret, and no masked rendering a sensitive value.
 fn check_template(input: &str) -> bool {
-    let arguments = object(json!({"a": AWKWARD_TEXT, "n": 3, "list": [1.5, "b", {"c": null}], "none": null}));
+    const PLACEHOLDER: Placeholder = Placeholder { text: MASK, may_be_false: false };
+    let arguments = object(json!({"a": AWKWARD_TEXT, "n": 3, "list": [1.5, "b7zq8", {"c": null}], "none": null}));
+    let masked = object(json!({"a": AWKWARD_TEXT, "n": MASK, "list": MASK, "none": null}));
     let (secrets, statics, tables) = (object(json!({"KEY": "hunter2"})), Map::new(), Arc::default());
     let call = CallScope { id: "id", channel: "api", timestamp: 1_800_000_000 };
     let scope =
@@ -146,6 +149,10 @@ fn check_template(input: &str) -> bool {
         let Ok(template) = Template::compile(input, escaping) else { return false };
         template.check(&Known::default());
         template.unescaped_between_quotes();
+        template.unescaped_between_quotes_of_url();
+        if let Ok(shown) = template.render_masked(&Scope { arguments: &masked, ..scope }, PLACEHOLDER, &arguments) {
+            assert!(!shown.rendered.text.contains("7zq8"), "{}", shown.rendered.text);
+        }
         match template.render(&scope) {
             Ok(body) if escaping == Escaping::Json && !body.text.is_empty() => {
                 assert!(serde_json::from_str::<&serde_json::value::RawValue>(&body.text).is_ok(), "{}", body.text);
