@@ -89,6 +89,7 @@ async fn a_read_that_becomes_a_write_keeps_its_parameters_and_needs_approval() {
     admin.choose("HTTP method", "POST").await;
     admin.press("Save endpoint").await;
     admin.sees("its tool requires human approval").await;
+    admin.check_page("endpoint-now-writes").await;
     stage.admin_post("/agents/helper/promote", &json!({})).await.ok();
     let held = stage.call(json!({"arguments": {"amount": 5}})).await.ended("held");
     assert_eq!(stage.record_of(&held).await["planned"]["body"], r#"{"amount":5}"#);
@@ -145,6 +146,22 @@ async fn a_policy_is_tried_on_past_calls_and_applies_at_once() {
     admin.check_page("policies").await;
     assert!(stage.stopped("{amount: 101}", "refused").await.contains("That is too much."));
     assert_eq!(admin.role(AriaRole::Link, "Large amounts").count().await.unwrap(), 1);
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_policy_is_not_tried_on_erased_calls_or_masked_values() {
+    let (stage, admin) =
+        live("endpoints: [{tool: {parameters: [{name: amount, type: number, sensitive: true}]}}]").await;
+    for conversation in ["kept", "erased"] {
+        stage.call(json!({"arguments": {"amount": 5}, "conversation_id": conversation})).await.ended("succeeded");
+    }
+    stage.admin_post("/conversations/erase", &json!({"conversation_id": "erased"})).await.ok();
+    admin.go("/policies/new").await;
+    admin.choose("Comparison", "is greater than").await;
+    fill_row(&admin, "Condition 1", &[("Field", "arguments.amount"), ("Value", "100")]).await;
+    admin.sees("could not be tried on 1 call.").await;
+    admin.sees("It would have matched 0 of 1 call.").await;
+    admin.check_page("policy-masked").await;
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -17,6 +17,17 @@ pub async fn invited(admin: &Browser, email: &str, role: &str) -> Browser {
 }
 
 #[tokio::test(flavor = "multi_thread")]
+async fn removing_an_admin_points_out_the_keys_that_they_made() {
+    let (stage, admin) = live("endpoints: [{}]").await;
+    invited(&admin, "leaver@example.com", "Admin").await;
+    stage.database.execute("UPDATE agent_keys SET created_by = 'leaver@example.com'").await;
+    admin.follow("People").await;
+    admin.confirm("Remove", "Remove").await;
+    admin.sees("They may still have 1 agent key that they made").await;
+    admin.check_page("people-removed").await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
 async fn an_admin_invites_somebody_removes_them_and_reads_the_audit_trail() {
     let (stage, admin) = signed_in().await;
     let colleague = invited(&admin, "colleague@example.com", "Approver").await;
