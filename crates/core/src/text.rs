@@ -1,4 +1,4 @@
-//! Cutting and quoting text.
+//! Cutting, quoting and decoding text.
 
 use std::borrow::Cow;
 
@@ -37,4 +37,10 @@ pub fn listed<T: AsRef<str>>(names: impl IntoIterator<Item = T>, most: usize) ->
         0 => shown.join(", "),
         more => format!("{} and {more} more", shown.join(", ")),
     }
+}
+
+/// The `encoding` in a document's XML declaration.
+pub fn declared_xml_encoding(document: &[u8]) -> Option<&str> {
+    let declaration = document.strip_prefix(b"<?xml ")?.split(|byte| *byte == b'>').next()?;
+    std::str::from_utf8(declaration).ok()?.split_once("encoding")?.1.split(['"', '\'']).nth(1)
 }

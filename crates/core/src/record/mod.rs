@@ -85,6 +85,7 @@ pub struct Detail {
     /// It was open in a backup that has been restored, and may have been sent after that was made.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub restored: bool,
+    // This stays the last field, where a query looks for it.
     /// An admin erased the conversation's data.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub erased: bool,

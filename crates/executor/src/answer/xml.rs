@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use encoding_rs::Encoding;
-use errand_core::json::MAX_DEPTH;
+use errand_core::{json::MAX_DEPTH, text::declared_xml_encoding};
 use indexmap::IndexMap;
 use roxmltree::{Document, Node};
 use serde::{Serialize, Serializer, ser::SerializeMap};
@@ -14,9 +14,7 @@ const MAX_ATTRIBUTES: usize = 256;
 
 /// The charset in an XML declaration. Having been read as ASCII, it cannot be UTF-16, whatever it says.
 pub(super) fn declared_encoding(body: &[u8]) -> Option<&'static Encoding> {
-    let declaration = body.strip_prefix(b"<?xml ")?.split(|byte| *byte == b'>').next()?;
-    let label = std::str::from_utf8(declaration).ok()?.split_once("encoding")?.1.split(['"', '\'']).nth(1)?;
-    Encoding::for_label(label.as_bytes()).map(Encoding::output_encoding)
+    Encoding::for_label(declared_xml_encoding(body)?.as_bytes()).map(Encoding::output_encoding)
 }
 
 /// None unless it is well-formed and of a sane depth. A DTD is refused, and entity tricks with it.

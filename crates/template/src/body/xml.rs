@@ -1,5 +1,7 @@
 //! An XML body: outputs escaped for text, attributes, comments or CDATA, then the whole proved well-formed.
 
+use errand_core::text::declared_xml_encoding;
+
 use super::{Ending, Refusal};
 use crate::budget::MAX_BODY_BYTES;
 
@@ -96,7 +98,7 @@ impl XmlBody {
         if self.text.len() > MAX_BODY_BYTES {
             return Err(Refusal::TOO_LARGE);
         }
-        if declared_encoding(&self.text).is_some_and(|name| !name.eq_ignore_ascii_case("UTF-8")) {
+        if declared_xml_encoding(self.text.as_bytes()).is_some_and(|name| !name.eq_ignore_ascii_case("UTF-8")) {
             return Err(invalid("it is sent as UTF-8, so it cannot declare another encoding", indent));
         }
         let options = roxmltree::ParsingOptions { allow_dtd: true, ..Default::default() };
@@ -194,11 +196,6 @@ fn write_escaped(out: &mut String, text: &str, also: &[u8]) {
             _ => out.push(character),
         }
     }
-}
-
-fn declared_encoding(document: &str) -> Option<&str> {
-    let (declaration, _) = document.strip_prefix("<?xml ")?.split_once("?>")?;
-    declaration.split_once("encoding")?.1.split(['"', '\'']).nth(1)
 }
 
 /// A name, or part of one, that picks no namespace.

@@ -39,9 +39,10 @@ impl Masking {
 pub fn note_read(runtime: &dyn Runtime, value: View<'_>) -> bool {
     let mut state = state(runtime);
     let Some(masking) = &mut state.masking else { return false };
-    masking.was_read |= masking.is_placeholder(value);
+    let is_placeholder = masking.is_placeholder(value);
+    masking.was_read |= is_placeholder;
     masking.was_in_text |= masking.is_in(value);
-    masking.is_placeholder(value)
+    is_placeholder
 }
 
 /// What filters make of the placeholder would only mislead, so that is the placeholder too. So is their failure.

@@ -29,7 +29,7 @@ pub fn for_reader(visit: &Visit, mut record: Record) -> Record {
     let (arguments, detail) = (json::from_record(&record.summary.arguments), &mut record.detail);
     let mut parts = Vec::new();
     for request in detail.attempts.iter_mut().map(|attempt| &mut attempt.request).chain(&mut detail.planned) {
-        parts.extend(private_parts(&request.url, |name| arguments.get(name).is_none()));
+        parts.extend(private_parts(&request.url, &arguments));
         let origin = Url::parse(&request.url).map(|url| url.origin().ascii_serialization());
         request.url = origin.map_or(HIDDEN.into(), |origin| format!("{origin}/{HIDDEN}"));
     }
@@ -42,13 +42,14 @@ pub fn for_reader(visit: &Visit, mut record: Record) -> Record {
     record
 }
 
-/// The pieces of a catch hook's URL that are its key: the path, and the values of the query's `is_fixed` names.
-fn private_parts(url: &str, is_fixed: impl Fn(&str) -> bool) -> Vec<String> {
+/// The pieces of a catch hook's URL that are its key: the path, and the query's values other than `arguments`.
+fn private_parts(url: &str, arguments: &Value) -> Vec<String> {
     let Ok(url) = Url::parse(url) else { return Vec::new() };
     // Long enough to be a key, and too long to be an ordinary word of an answer.
     let long_segments = url.path().split('/').filter(|segment| segment.len() >= 16);
     let path = long_segments.chain([url.path().trim_start_matches('/')]).map(str::to_owned);
-    let query = url.query_pairs().filter(|(name, _)| is_fixed(name)).map(|(_, value)| value.into_owned());
+    let query =
+        url.query_pairs().filter(|(name, _)| arguments.get(&**name).is_none()).map(|(_, value)| value.into_owned());
     path.chain(query).filter(|part| !part.is_empty()).collect()
 }
 
