@@ -1,22 +1,24 @@
 //! Moves a waiting call on: approved, declined, or overdue.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use errand_core::{
     outcome::Reason,
     record::{Decision, Record},
 };
 use errand_store::{
-    StoreError,
+    PATIENCE, StoreError,
     audit::Actor,
     calls::{Entry, OpenCall, OpenState, WriteError, Written},
 };
+use tokio::time::{Instant, sleep};
 use uuid::Uuid;
 
 use crate::{Answered, Executor, Work, call::Resume, told::Told};
 
 /// If no node has sent an approved call by then, the approver would no longer expect it to be sent.
 const APPROVED_SECONDS: u32 = 3600;
+const CONFIRMATION_POLL: Duration = Duration::from_millis(20);
 
 #[derive(Debug, thiserror::Error)]
 pub enum DecideError {
@@ -39,7 +41,7 @@ impl Executor {
         approved: bool,
         note: Option<&str>,
     ) -> Result<Answered, DecideError> {
-        let Some(mut call) = self.store.open_call(actor.firm, id, OpenState::Held).await? else {
+        let Some(mut call) = self.held_call(actor.firm, id).await? else {
             return Err(self
                 .store
                 .answer(actor.firm, id)
@@ -75,6 +77,19 @@ impl Executor {
             self.observe(&answered, Work::default());
         }
         Ok(answered)
+    }
+
+    /// The call, if it is held. It is listed as held from its first commit, so the second is waited for.
+    pub(crate) async fn held_call(&self, firm: Uuid, id: Uuid) -> errand_store::Result<Option<OpenCall>> {
+        let asked = Instant::now();
+        loop {
+            let call = self.store.open_call(firm, id).await?;
+            match call.as_ref().map(|call| call.state) {
+                Some(OpenState::Held) => return Ok(call),
+                Some(OpenState::Tentative) if asked.elapsed() < PATIENCE => sleep(CONFIRMATION_POLL).await,
+                _ => return Ok(None),
+            }
+        }
     }
 
     /// Expires held calls, and ends the claims of nodes that have died. True if it ended any, so more may be left.

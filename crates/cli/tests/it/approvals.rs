@@ -1,6 +1,6 @@
 //! Holding a call for a person: approving, declining and expiry.
 
-use errand_testkit::{Canned, Node, Reply, Stage};
+use errand_testkit::{Canned, Node, Reply, Stage, until};
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
@@ -34,6 +34,25 @@ pub fn message(call: &Value) -> &str {
 
 pub async fn decide_on(stage: &Stage, node: &Node, call: &Value, verb: &str) -> Reply {
     node.post(&format!("/v1/admin/calls/{}/{verb}", call["id"].as_str().unwrap()), &stage.token, &json!({})).await
+}
+
+#[tokio::test]
+async fn a_call_can_be_decided_as_soon_as_it_is_listed_as_held() {
+    let stage = live(&guarded_refund()).await;
+    let other = stage.another_node(&[]).await;
+    let slow_confirmation = "
+        CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.3); RETURN NEW; END';
+        CREATE TRIGGER slow BEFORE INSERT ON open_calls FOR EACH ROW WHEN (NEW.state = 'held') EXECUTE FUNCTION dawdle()";
+    stage.database.execute(slow_confirmation).await;
+    for (node, verb, ending) in [(&stage.node, "approve", "succeeded"), (&other, "decline", "not_sent/declined")] {
+        let decide = async {
+            let listed = async || stage.admin_get("/calls?outcome=held").await.ok()["calls"].get(0).cloned();
+            decide_on(&stage, node, &until("a held call", listed).await, verb).await.ok()
+        };
+        let (held, _) = tokio::join!(hold(&stage), decide);
+        stage.outcome_of(&held).await.ended(ending);
+    }
+    assert_eq!(stage.api.count(), 1);
 }
 
 #[tokio::test]

@@ -89,7 +89,7 @@ impl Executor {
         let Summary { firm_id, id, outcome, arguments, .. } = &record.summary;
         if *outcome == Outcome::Held
             && arguments.get().contains(MASK)
-            && let Some(open) = self.store.open_call(*firm_id, *id, OpenState::Held).await?
+            && let Some(open) = self.held_call(*firm_id, *id).await?
             && let Some(Unmasked { arguments, planned }) = Resume::open(&self.store, &open)?.unmasked
         {
             (record.summary.arguments, record.detail.planned) = (arguments, planned);
@@ -99,7 +99,8 @@ impl Executor {
 
     /// Several nodes may try this at once: only the one that commits `approved → sending` sends.
     pub(crate) async fn send_approved(self: &Arc<Self>, firm: Uuid, id: Uuid) -> Result<()> {
-        let Some(open) = self.store.open_call(firm, id, OpenState::Approved).await? else { return Ok(()) };
+        let open = self.store.open_call(firm, id).await?;
+        let Some(open) = open.filter(|open| open.state == OpenState::Approved) else { return Ok(()) };
         // With the policies and pauses of this moment.
         let Some(firm) = self.firm(firm).await? else { return Ok(()) };
         let resume = Resume::open(&self.store, &open)?;

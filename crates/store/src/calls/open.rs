@@ -32,10 +32,10 @@ pub struct Settlement {
 }
 
 impl Store {
-    /// The call, if it is in this state and not overdue.
-    pub async fn open_call(&self, firm: Uuid, id: Uuid, state: OpenState) -> Result<Option<OpenCall>> {
-        let sql = "SELECT * FROM open_calls WHERE id = $2 AND firm_id = $1 AND state = $3 AND deadline > now()";
-        Ok(self.open_calls(sqlx::query(sql).bind(firm).bind(id).bind(<&str>::from(state))).await?.pop())
+    /// The call, if it is open and not overdue.
+    pub async fn open_call(&self, firm: Uuid, id: Uuid) -> Result<Option<OpenCall>> {
+        let sql = "SELECT * FROM open_calls WHERE id = $2 AND firm_id = $1 AND deadline > now()";
+        Ok(self.open_calls(sqlx::query(sql).bind(firm).bind(id)).await?.pop())
     }
 
     /// The firm and id of calls, of any firm, that wait to be sent.
