@@ -2,6 +2,7 @@
 
 use std::{sync::Arc, time::Duration};
 
+use errand_testkit::until;
 use parking_lot::Mutex;
 use playwright_rs::{
     AriaRole, BrowserContextOptions, GetByRoleOptions, LaunchOptions, Locator, Page, Playwright, SelectOption,
@@ -101,7 +102,12 @@ impl Browser {
 
     pub async fn click(&self, target: Locator) {
         target.click(None).await.unwrap();
-        self.page.wait_for_load_state(None).await.unwrap();
+        self.loaded().await;
+    }
+
+    /// Waits for the page's scripts too. The wait fails if a script opens another page meanwhile, so it is tried again.
+    async fn loaded(&self) {
+        until("the page to load", async || self.page.wait_for_load_state(None).await.ok()).await;
     }
 
     /// All that the page shows outside its navigation.
@@ -121,6 +127,7 @@ impl Browser {
     pub async fn sees_heading(&self, heading: &str) {
         let shown = expect(self.role(AriaRole::Heading, heading).first()).with_timeout(PATIENCE).to_be_visible().await;
         assert!(shown.is_ok(), "no heading `{heading}` on {}:\n{}", self.location(), self.text().await);
+        self.loaded().await;
     }
 
     pub async fn does_not_see(&self, text: &str) {

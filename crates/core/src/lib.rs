@@ -10,6 +10,7 @@ pub mod configuration;
 pub mod document;
 pub mod fault;
 pub mod field_path;
+pub mod hook;
 pub mod json;
 pub mod manifest;
 pub mod number;

@@ -29,7 +29,7 @@ impl Executor {
             return Err(EraseError::NoSuchConversation);
         }
         let open = self.store.open_calls_in(actor.firm, conversation).await?;
-        if open.iter().any(|(_, state)| *state != OpenState::Held) {
+        if open.iter().any(|(_, state)| !matches!(state, OpenState::Tentative | OpenState::Held)) {
             return Err(EraseError::Busy);
         }
         for (id, _) in open {

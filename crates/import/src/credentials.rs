@@ -34,8 +34,9 @@ static POSSIBLE: LazyLock<Regex> = LazyLock::new(|| {
 static HARMLESS: LazyLock<Regex> = LazyLock::new(|| {
     pattern("(page|next|prev|previous|pagination|continuation|cursor|sync|delta|skip|idempotency)_?(token|key)$")
 });
-static IDEMPOTENCY: LazyLock<Regex> =
-    LazyLock::new(|| pattern("(idempoten[a-z]*_(key|token|id)|(^x|^x_.*|pal)_request_id|amzn_client_token)$"));
+static IDEMPOTENCY: LazyLock<Regex> = LazyLock::new(|| {
+    pattern("(idempoten[a-z]*_(key|token|id)|(^x|^x_(ms_)?client|^x_amzn?|pal)_request_id|amzn_client_token)$")
+});
 /// The forms that well-known issuers give their keys, and credentials inside a URL or embedded JSON.
 static ISSUED: LazyLock<Regex> = LazyLock::new(|| {
     pattern(concat!(

@@ -56,7 +56,9 @@ impl Database {
         let pg_dump = errand_store::local::Programs::find(None).unwrap().path("pg_dump");
         let output = std::process::Command::new(pg_dump).arg(&self.url).output().unwrap();
         assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-        String::from_utf8_lossy(&output.stdout).into_owned()
+        // These lines have a random key, in which a test might find what it looks for.
+        let is_data = |line: &&str| !line.starts_with(r"\restrict ") && !line.starts_with(r"\unrestrict ");
+        String::from_utf8_lossy(&output.stdout).split_inclusive('\n').filter(is_data).collect()
     }
 }
 

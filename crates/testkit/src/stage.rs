@@ -10,8 +10,8 @@ use serde_json::{Value, json};
 
 use crate::{Api, Canned, Database, Node, Received, Reply, yaml};
 
-/// It has characters that every encoding changes.
-pub const SECRET: &str = "tOp/s3+cret=\"51c0ffee";
+/// It has characters that every encoding changes, and an ending that no random hex can have.
+pub const SECRET: &str = "tOp/s3+cret=\"51c0ffez";
 
 /// The helpers use one integration, `api`, and one agent, `helper`. An endpoint's name is `t` unless it has one.
 pub struct Stage {

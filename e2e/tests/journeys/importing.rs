@@ -65,6 +65,7 @@ async fn operations_are_ticked_and_importing_again_shows_what_would_change() {
     stage.other_api.reply(Canned::json(200, document(json!([]))));
     admin.fill("URL, curl command or OpenAPI document", &format!("{}/openapi.json", stage.other_api.url)).await;
     admin.press("Continue").await;
+    admin.sees_heading("Check the import").await;
     admin.choose("Server", &format!("{} Sandbox", stage.api.url)).await;
     admin.press("Untick").await;
     admin.fill("Search operations", "dogs").await;
@@ -85,6 +86,7 @@ async fn operations_are_ticked_and_importing_again_shows_what_would_change() {
     let newer = document(json!([{"name": "breed", "in": "query", "schema": {"type": "string"}}]));
     admin.fill("URL, curl command or OpenAPI document", &newer.to_string()).await;
     admin.press("Continue").await;
+    admin.sees_heading("Check the import").await;
     admin.sees("The optional parameter breed is new.").await;
     admin.tick("list_vets").await;
     admin.sees("list_vets: This endpoint is new:").await;

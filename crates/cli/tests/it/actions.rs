@@ -83,8 +83,8 @@ async fn saving_checks_labels_counts_and_the_header() {
 async fn an_answer_does_not_give_the_agent_a_hooks_key() {
     let url = "API_URL/hooks/orders/7f3a9c?code=xKfPqZ&region=Europe";
     let stage = live(&format!("actions: [{{label: T, description: d, method: POST, url: '{url}'}}]")).await;
-    for (status, outcome) in [(200, "succeeded"), (404, "failed/rejected")] {
-        let told = stage.told(Canned::new(status, url), outcome).await;
-        assert_eq!(told["body"], "API_URL/hooks/orders/[redacted]?code=[redacted]&region=Europe");
-    }
+    let answer = stage.told(Canned::new(200, url), "succeeded").await;
+    assert_eq!(answer["body"], "API_URL/hooks/orders/[redacted]?code=[redacted]&region=Europe");
+    let error = stage.told(Canned::new(404, format!("No route: {url}")), "failed/rejected").await;
+    assert_eq!(error["body"], "No route: API_URL[redacted]?[redacted]&[redacted]");
 }

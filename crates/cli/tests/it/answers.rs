@@ -90,7 +90,7 @@ async fn without_a_whole_answer_a_read_has_failed_and_a_write_is_unknown() {
     let mut stage = crate::stage().await;
     let bomb = Canned::new(200, vec![b' '; 11 << 20]).gzipped();
     for (method, outcome) in [("GET", "failed"), ("POST", "unknown")] {
-        stage.go_live(&format!("endpoints: [{{method: {method}, timeout_seconds: 1}}]")).await;
+        stage.go_live(&format!("endpoints: [{{method: {method}, timeout_seconds: 3}}]")).await;
         let late =
             stage.told(Canned::new(200, "{}").after(Duration::from_secs(600)), &format!("{outcome}/timeout")).await;
         assert_eq!(late["message"].as_str().unwrap().contains("do not repeat it"), method == "POST");
@@ -177,8 +177,8 @@ endpoints:
             .concat();
     let twice_encoded = request.json()[1].take();
     for trace in [
-        "51c0ffee",
-        "eeff0c15",
+        "51c0ffez",
+        "zeff0c15",
         "00ff00ff",
         twice_encoded.as_str().unwrap(),
         request.header("x-sign").unwrap(),

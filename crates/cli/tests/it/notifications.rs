@@ -94,7 +94,7 @@ async fn unknown_writes_and_failing_credentials_reach_only_those_who_chose_them(
     assert!(
         requests
             .iter()
-            .all(|request| request.json()["data"]["integration"] == "api" && !request.body.contains("51c0ffee"))
+            .all(|request| request.json()["data"]["integration"] == "api" && !request.body.contains("51c0ffez"))
     );
 }
 

@@ -104,6 +104,8 @@ async fn saving_refuses_a_condition_that_could_never_hold() {
     for (condition, words) in [
         ("{field: arguments.to, op: matches, value: '@rival'}", "write `arguments.to[]`"),
         ("{field: arguments.to, op: one_of, value: [b@rival.com]}", "write `arguments.to[]`"),
+        ("{field: writes, op: equals, value: true}, {field: arguments.to, op: matches, value: a}", "a list in `t`"),
+        ("{field: agent, op: equals, value: helper}, {field: arguments.to, op: matches, value: a}", "a list in `t`"),
         ("{field: tool, op: contains, value: [t, u]}", "use `one_of`"),
         ("{field: method, op: matches, value: 'post|delete'}", "There are: GET, POST"),
     ] {

@@ -177,6 +177,21 @@ async fn a_rollback_cannot_slip_a_renamed_tool_or_argument_past_a_policy() {
 }
 
 #[tokio::test]
+async fn tools_at_one_address_can_be_renamed_together() {
+    let with = |find: &str, refund: &str, amount: &str| {
+        format!(
+            "endpoints: [{{name: {find}}}, {{name: {refund}, tool: {{parameters: [{amount}]}}}},
+                         {{name: other, path: /other, tool: {{parameters: [amount]}}}}]\n\
+             policies: [{{name: p, effect: hold, when: [{{field: arguments.amount, op: greater_than, value: 9}}]}}]"
+        )
+    };
+    let stage = crate::stage().await;
+    stage.apply(&with("find", "refund", "amount")).await.ok();
+    assert!(stage.refused(&with("find_order", "refund_order", "total")).await.contains("would stop covering"));
+    stage.apply(&with("find_order", "refund_order", "amount")).await.ok();
+}
+
+#[tokio::test]
 async fn a_rename_cannot_take_one_of_several_tools_out_of_a_policy() {
     let with = |parameters: &str, policies: &str| {
         let other = "{name: other, path: /other, tool: {parameters: [amount]}}";

@@ -202,6 +202,11 @@ impl Endpoint {
         self.method != Method::Get && !self.read_only
     }
 
+    /// The path around its outputs, which stays the same when a parameter is renamed.
+    pub fn fixed_path(&self) -> Vec<&str> {
+        self.path.trim_matches('/').split("{{").map(|part| part.split_once("}}").map_or(part, |cut| cut.1)).collect()
+    }
+
     /// The body template, unless it is blank.
     pub fn body_template(&self) -> Option<&str> {
         self.body.as_deref().filter(|body| !body.trim().is_empty())

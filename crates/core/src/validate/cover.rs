@@ -7,7 +7,7 @@ use crate::{
     arguments::Parameters,
     configuration::{Configuration, Snapshot, Stored},
     fault::{Fault, Place},
-    manifest::{Action, Agent, Effect, Endpoint, Integration, Method, Parameter, Policy},
+    manifest::{Action, Agent, Effect, Integration, Method, Parameter, Policy},
     policy::{CompiledPolicy, ToolFacts},
 };
 
@@ -132,9 +132,16 @@ impl Known<'_> {
 fn pairs<'a, 'b>(old: &'a [Known<'b>], new: &'a [Known<'b>]) -> impl Iterator<Item = (&'a Known<'b>, &'a Known<'b>)> {
     let by_name: HashMap<_, _> = new.iter().rev().map(|tool| (&tool.name, tool)).collect();
     let old_names: HashSet<_> = old.iter().map(|tool| &tool.name).collect();
-    let newcomers = new.iter().rev().filter(|tool| !old_names.contains(&tool.name));
-    let by_request: HashMap<_, _> = newcomers.map(|tool| (&tool.sends, tool)).collect();
-    old.iter().filter_map(move |old| Some((old, *by_name.get(&old.name).or(by_request.get(&old.sends))?)))
+    let mut by_request = HashMap::<_, Vec<_>>::new();
+    for newcomer in new.iter().filter(|tool| !old_names.contains(&tool.name)) {
+        by_request.entry(&newcomer.sends).or_default().push(newcomer);
+    }
+    old.iter().filter_map(move |old| {
+        // An API such as GraphQL has all its operations at one address.
+        let difference = |new: &&Known<'_>| (old.has_more_than(new), old.parameters != new.parameters);
+        let renamed = || by_request.get(&old.sends)?.iter().copied().min_by_key(difference);
+        Some((old, by_name.get(&old.name).copied().or_else(renamed)?))
+    })
 }
 
 fn tools<'a>(integrations: &'a [Stored<Integration>], agent: &'a Agent) -> Vec<Known<'a>> {
@@ -144,7 +151,7 @@ fn tools<'a>(integrations: &'a [Stored<Integration>], agent: &'a Agent) -> Vec<K
 fn endpoints(Stored { id, value: integration }: &Stored<Integration>) -> impl Iterator<Item = Known<'_>> {
     integration.tools().map(|(name, endpoint, tool)| Known {
         name: name.to_owned(),
-        sends: (Some(*id), endpoint.method, fixed_part(endpoint)),
+        sends: (Some(*id), endpoint.method, endpoint.fixed_path().concat()),
         integration: Some(&integration.name),
         writes: endpoint.writes(),
         parameters: tool.parameters.clone(),
@@ -159,8 +166,4 @@ fn actions(agent: &Agent) -> impl Iterator<Item = Known<'_>> {
         writes: action.writes(),
         parameters: action.parameters(),
     })
-}
-
-fn fixed_part(endpoint: &Endpoint) -> String {
-    endpoint.path.split("{{").map(|piece| piece.rsplit("}}").next().unwrap_or(piece)).collect()
 }

@@ -1,5 +1,7 @@
 //! Checks that a policy names things that exist, since one that matches nothing protects nothing.
 
+use std::borrow::Cow;
+
 use serde_json::Value;
 use strum::VariantArray;
 
@@ -12,7 +14,7 @@ use crate::{
     field_path::{FieldPath, Step},
     manifest::{Agent, Condition, Integration, Method, Operator, Parameter, ParameterType, Policy},
     outcome::Channel,
-    policy::{CompiledPolicy, declares},
+    policy::{CompiledPolicy, ToolFacts, declares},
     suggest::did_you_mean,
     text::{listed, plain, printable},
 };
@@ -20,9 +22,17 @@ use crate::{
 /// The names that a policy can use.
 #[derive(Default)]
 pub struct ToolIndex<'a> {
-    tools: Vec<(String, std::borrow::Cow<'a, [Parameter]>)>,
+    tools: Vec<Indexed<'a>>,
     integrations: Vec<&'a str>,
-    agents: Vec<&'a str>,
+    agents: Vec<&'a Agent>,
+}
+
+struct Indexed<'a> {
+    name: String,
+    integration: Option<&'a str>,
+    method: Method,
+    writes: bool,
+    parameters: Cow<'a, [Parameter]>,
 }
 
 impl<'a> ToolIndex<'a> {
@@ -33,7 +43,7 @@ impl<'a> ToolIndex<'a> {
             index.add_tools(integration);
         }
         for Stored { value: agent, .. } in &configuration.agents {
-            index.agents.push(&agent.name);
+            index.agents.push(agent);
             index.add_actions(agent);
         }
         index
@@ -50,19 +60,43 @@ impl<'a> ToolIndex<'a> {
     }
 
     fn add_tools(&mut self, integration: &'a Integration) {
-        self.tools.extend(integration.tools().map(|(name, _, tool)| (name.into(), tool.parameters[..].into())));
+        self.tools.extend(integration.tools().map(|(name, endpoint, tool)| Indexed {
+            name: name.into(),
+            integration: Some(&integration.name),
+            method: endpoint.method,
+            writes: endpoint.writes(),
+            parameters: tool.parameters[..].into(),
+        }));
     }
 
     fn add_actions(&mut self, agent: &Agent) {
-        self.tools.extend(agent.actions.iter().map(|action| (action.tool_name(), action.parameters().into())));
+        self.tools.extend(agent.actions.iter().map(|action| Indexed {
+            name: action.tool_name(),
+            integration: None,
+            method: action.method,
+            writes: action.writes(),
+            parameters: action.parameters().into(),
+        }));
+    }
+
+    /// Whether the policy can match a call of the tool, by an agent that has it or by an admin's test.
+    fn is_reached(&self, tool: &Indexed<'_>, policy: &CompiledPolicy) -> bool {
+        let has_it = |agent: &&&Agent| {
+            agent.tools.contains(&tool.name) || agent.actions.iter().any(|action| action.tool_name() == tool.name)
+        };
+        let parameters = Parameters::new(&tool.parameters, &Place::root(), &mut Vec::new());
+        self.agents.iter().filter(has_it).map(|agent| Some(agent.name.as_str())).chain([None]).any(|agent| {
+            let facts = ToolFacts::new(&tool.name, tool.integration, agent, tool.method.into(), tool.writes);
+            policy.concerns(&facts, &parameters)
+        })
     }
 
     /// What `field` can be, where that is a closed list.
     fn values_of(&self, field: &str) -> Option<Vec<&str>> {
         Some(match field {
-            "tool" => self.tools.iter().map(|(name, _)| name.as_str()).collect(),
+            "tool" => self.tools.iter().map(|tool| tool.name.as_str()).collect(),
             "integration" => self.integrations.clone(),
-            "agent" => self.agents.clone(),
+            "agent" => self.agents.iter().map(|agent| agent.name.as_str()).collect(),
             "channel" => Channel::VARIANTS.iter().map(Into::into).collect(),
             "method" => Method::VARIANTS.iter().map(Into::into).collect(),
             "writes" => vec!["true", "false"],
@@ -87,7 +121,7 @@ pub fn policy(
     check.require(policy.message.chars().count() <= 1_000, at, "message", "A message has at most 1000 characters.");
     for (number, condition) in policy.when.iter().enumerate() {
         let field = condition.field.trim();
-        if let Some(message) = never_holds(policy, condition, index) {
+        if let Some(message) = never_holds(stored, condition, index) {
             check.refuse(
                 at.item("when", number).key("value"),
                 format_args!("In the policy `{}`, {message}", policy.name),
@@ -126,7 +160,7 @@ pub fn live_cover(
     live: &ToolIndex<'_>,
     at: &Place,
 ) -> Option<Fault> {
-    let has = |index: &ToolIndex<'_>, name: &str| index.tools.iter().any(|(tool, _)| tool == name);
+    let has = |index: &ToolIndex<'_>, name: &str| index.tools.iter().any(|tool| tool.name == name);
     let still_named = tools_named(new);
     let dropped = |name: &String| has(live, name) && !has(index, name) && !still_named.contains(name);
     if let Some(name) = tools_named(old).into_iter().filter(|_| !still_named.is_empty()).find(dropped) {
@@ -147,7 +181,7 @@ pub fn live_cover(
 }
 
 /// Why no call could meet the condition, although its field exists.
-fn never_holds(policy: &Policy, condition: &Condition, index: &ToolIndex<'_>) -> Option<String> {
+fn never_holds(policy: &Stored<Policy>, condition: &Condition, index: &ToolIndex<'_>) -> Option<String> {
     let (matcher, field, op) = (Matcher::new(condition, &Place::root()).ok()?, condition.field.trim(), condition.op);
     if let Some(known) = index.values_of(field).filter(|_| matches!(op, Operator::Contains | Operator::Matches)) {
         if condition.value.as_ref()?.is_array() {
@@ -164,15 +198,12 @@ fn never_holds(policy: &Policy, condition: &Condition, index: &ToolIndex<'_>) ->
         (Operator::Equals | Operator::Matches, value) => is_scalar(value),
         _ => false,
     };
-    let declared = concerned(policy, index).filter(|_| wants_scalar && matcher.root == "arguments");
-    let kinds = declared.filter_map(|(tool, parameters)| Some((tool, declared_at(parameters, &matcher.steps)?.kind)));
-    let (lists, others): (Vec<_>, Vec<_>) = kinds.partition(|(_, kind)| *kind == ParameterType::Array);
-    // Its other conditions may leave out just the tools in which it is a list.
-    let narrows = |other: &Condition| match other.field.trim() {
-        "tool" => !matches!(other.op, Operator::Equals | Operator::OneOf),
-        field => ["integration", "agent", "method", "writes"].contains(&field),
+    let compiled =
+        CompiledPolicy::new(policy, &Place::root()).ok().filter(|_| wants_scalar && matcher.root == "arguments")?;
+    let is_list = |tool: &&Indexed<'_>| {
+        declared_at(&tool.parameters, &matcher.steps).is_some_and(|declared| declared.kind == ParameterType::Array)
     };
-    let (tool, _) = lists.first().filter(|_| others.is_empty() || !policy.when.iter().any(narrows))?;
+    let tool = &index.tools.iter().filter(is_list).find(|tool| index.is_reached(tool, &compiled))?.name;
     Some(format!("`{field}` is a list in `{tool}`, so `{op}` would never hold. To try each item, write `{field}[]`."))
 }
 
@@ -182,13 +213,6 @@ fn declared_at<'a>(parameters: &'a [Parameter], steps: &[Step]) -> Option<&'a Pa
         Step::Key(key) => outer.properties.iter().find(|property| property.name == *key),
         Step::Index(_) | Step::Each => outer.items.as_deref(),
     })
-}
-
-/// The tools that the policy names, or else all.
-fn concerned<'a>(policy: &Policy, index: &'a ToolIndex<'_>) -> impl Iterator<Item = (&'a str, &'a [Parameter])> {
-    let named = tools_named(policy);
-    let tools = index.tools.iter().filter(move |(name, _)| named.is_empty() || named.contains(name));
-    tools.map(|(name, parameters)| (name.as_str(), &parameters[..]))
 }
 
 pub(super) fn fields(policy: &Policy) -> impl Iterator<Item = &str> {
@@ -214,9 +238,11 @@ fn names_in(condition: &Condition) -> Vec<String> {
 fn lacks_argument(policy: &Policy, field: &str, index: &ToolIndex<'_>) -> Option<String> {
     let path: FieldPath = field.parse().ok()?;
     let ("arguments", steps @ [Step::Key(first), ..]) = path.split_root()? else { return None };
-    let mut candidates = concerned(policy, index).flat_map(|(_, parameters)| parameters).filter(|p| p.name == *first);
+    let named = tools_named(policy);
+    let concerned = index.tools.iter().filter(|tool| named.is_empty() || named.contains(&tool.name));
+    let mut candidates = concerned.flat_map(|tool| tool.parameters.iter()).filter(|p| p.name == *first);
     let compiled = |p: &Parameter| Parameters::new(std::slice::from_ref(p), &Place::root(), &mut Vec::new());
-    match tools_named(policy).as_slice() {
+    match named.as_slice() {
         _ if candidates.any(|parameter| declares(&compiled(parameter), steps)) => None,
         [only] => Some(format!("`{}` would not have", printable(only))),
         _ => Some("no tool that it concerns would have".to_owned()),

@@ -117,7 +117,7 @@ impl Judge {
 
     /// A proxy's error page lacks every field of the API's own answers, and nothing else in it can settle a write.
     fn is_evidence(&self, condition: &Matcher, answer: &Answer) -> bool {
-        let is_in_body = condition.root == "body" && !condition.steps.is_empty();
+        let is_in_body = condition.root == "body" && !condition.steps.is_empty() && !answer.is_unparsed();
         let mut is_there = |value: Option<&Value>| value.is_some_and(|value| is_in_body || !value.is_null());
         (is_in_body || !(self.writes && matches!(answer.status, 502 | 504)))
             && field_path::visit(&condition.steps, root(condition, answer).as_deref(), &mut is_there)

@@ -13,7 +13,7 @@ use errand_core::{
     arguments::MASK,
     condition::is_empty,
     fault::{Fault, Place},
-    json,
+    hook, json,
     manifest::{Endpoint, ResponseFormat, Tool},
     outcome::{Outcome, Reason},
     record::LoggedResponse,
@@ -49,9 +49,14 @@ pub(crate) struct AnswerPlan {
     sensitive: Fields,
     max_items: Option<usize>,
     headers: Vec<(String, HeaderName)>,
-    is_action: bool,
-    /// The parts of a custom action's URL that may be its key, which an answer may repeat.
-    hook_keys: Vec<String>,
+    /// Only for a custom action.
+    hook: Option<Hook>,
+}
+
+/// What to take out of an answer that repeats a custom action's URL.
+struct Hook {
+    in_success: Redactor,
+    in_failure: Redactor,
 }
 
 /// An answer, decoded and parsed.
@@ -76,8 +81,9 @@ impl AnswerPlan {
         }
     }
 
-    pub fn of_action(hook_keys: Vec<String>) -> Self {
-        Self { is_action: true, hook_keys, ..Self::default() }
+    pub fn of_action(url: &url::Url) -> Self {
+        let [in_success, in_failure] = [hook::keys(url), hook::private_parts(url)].map(Redactor::new);
+        Self { hook: Some(Hook { in_success, in_failure }), ..Self::default() }
     }
 
     pub fn has_sensitive_fields(&self) -> bool {
@@ -101,7 +107,7 @@ impl AnswerPlan {
         let as_xml = || (self.format == ResponseFormat::Xml).then(|| skimmed_xml().or_else(|| xml::to_json(&text)))?;
         let body = match text.trim() {
             "" => Value::Null,
-            _ if self.is_action => Value::Null,
+            _ if self.hook.is_some() => Value::Null,
             _ => as_xml()
                 .or_else(skimmed)
                 .or_else(|| json::parse(&text))
@@ -120,7 +126,7 @@ impl AnswerPlan {
         self.sensitive.mask(&mut masked.body, taken);
         if taken.len() > before {
             masked.text = masked.body.to_string();
-        } else if answer.body["raw"] == answer.text && self.sensitive.is_named_in(&answer.text) {
+        } else if answer.is_unparsed() && self.sensitive.is_named_in(&answer.text) {
             // It could not be parsed, so the field's value may be anywhere in it.
             (masked.text, masked.body["raw"]) = (MASK.to_owned(), MASK.into());
         }
@@ -129,6 +135,11 @@ impl AnswerPlan {
 }
 
 impl Answer {
+    /// Whether the body is only Errand's wrapping of the text.
+    fn is_unparsed(&self) -> bool {
+        self.body["raw"] == self.text
+    }
+
     pub fn logged(&self, redactor: &Redactor) -> LoggedResponse {
         LoggedResponse {
             status: self.status,
@@ -153,10 +164,10 @@ impl Answer {
                 told.headers.insert(shown.clone(), first_chars(&redactor.text(&values.join(", ")), 2_000).to_owned());
             }
         }
-        match verdict.reason {
-            _ if plan.answer.is_action => self.add_action_body(told, &plan.answer, redactor),
-            Some(Reason::ServerError) => told,
-            _ => self.add_body(told, &plan.answer, redactor),
+        match &plan.answer.hook {
+            Some(hook) => self.add_action_body(told, hook, redactor),
+            None if verdict.reason == Some(Reason::ServerError) => told,
+            None => self.add_body(told, &plan.answer, redactor),
         }
     }
 
@@ -217,12 +228,11 @@ impl Answer {
         }
     }
 
-    fn add_action_body(self, told: Told, plan: &AnswerPlan, redactor: &Redactor) -> Told {
+    fn add_action_body(self, told: Told, hook: &Hook, redactor: &Redactor) -> Told {
         // Far more than is kept, since redacting can shorten it.
         const SEARCHED: usize = 1 << 20;
-        let repeated = Vec::from_iter(plan.hook_keys.iter().filter(|key| self.text.contains(*key)).cloned());
-        let with_keys = (!repeated.is_empty()).then(|| redactor.and(repeated));
-        let text = with_keys.as_ref().unwrap_or(redactor).start_of(&self.text, SEARCHED);
+        let text = redactor.start_of(&self.text, SEARCHED);
+        let text = if told.reason.is_some() { &hook.in_failure } else { &hook.in_success }.text(&text);
         if told.reason.is_some() {
             return Told { body: Some(json::raw(&first_chars(&text, ACTION_ERROR_CHARS))), ..told };
         }

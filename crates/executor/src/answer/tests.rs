@@ -126,6 +126,7 @@ fn read(endpoint: &str, status: u16, body: &[u8]) -> (AnswerPlan, Answer) {
 fn a_rule_does_not_judge_an_error_by_what_it_lacks() {
     let not_ok = "{when: [{field: body.ok, op: not_equals, value: true}], then: rejected}";
     let no_errors = "{when: [{field: body.errors, op: empty}], then: succeeded}";
+    let says_error = "{when: [{field: body.raw, op: contains, value: ERROR}], then: rejected}";
     let any_error = "{when: [{field: status, op: greater_than, value: 399}], then: rejected}";
     for (method, rule, status, body, reason) in [
         ("POST", not_ok, 200, "{}", Some(Reason::Rejected)),
@@ -134,6 +135,8 @@ fn a_rule_does_not_judge_an_error_by_what_it_lacks() {
         ("GET", no_errors, 500, "<html>", Some(Reason::ServerError)),
         ("POST", "{when: [{field: body, op: empty}], then: succeeded}", 502, "", Some(Reason::ServerError)),
         ("POST", "{when: [{field: body, op: present}], then: rejected}", 502, "<html>", Some(Reason::ServerError)),
+        ("POST", says_error, 500, "ERROR 7", Some(Reason::Rejected)),
+        ("POST", says_error, 504, "<h1>504 ERROR</h1>", Some(Reason::ServerError)),
         ("GET", no_errors, 404, r#"{"errors": null}"#, None),
         ("GET", any_error, 504, "<html>", Some(Reason::Rejected)),
         ("POST", any_error, 500, "<html>", Some(Reason::Rejected)),

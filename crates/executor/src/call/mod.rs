@@ -219,7 +219,10 @@ impl Call {
         let is_news = told.reason.is_none() || (failing && matches!(self.agent, Some((_, KeyKind::Live))));
         if is_news && !plan.is_action() && bound.lane.should_report(failing) {
             let (store, firm, integration) = (self.executor.store.clone(), self.firm.id, plan.source.binding.owner);
-            self.executor.tasks.spawn(async move { store.set_credential_failing(firm, integration, failing).await });
+            let lane = bound.lane.clone();
+            self.executor.tasks.spawn(async move {
+                lane.report(|failing| store.set_credential_failing(firm, integration, failing)).await;
+            });
         }
     }
 }

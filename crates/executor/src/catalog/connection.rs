@@ -39,6 +39,7 @@ pub(crate) struct Lane {
     in_flight: AtomicUsize,
     /// Whether the credential was last reported as failing, and when.
     reported: Mutex<Option<(bool, Instant)>>,
+    reporting: tokio::sync::Mutex<()>,
 }
 
 /// A place in a lane, given back when dropped.
@@ -99,6 +100,15 @@ impl Lane {
         }
         due
     }
+
+    /// Writes the latest news. Writes take turns, so that older news cannot land last.
+    pub async fn report<F: Future<Output = errand_store::Result<()>>>(&self, write: impl FnOnce(bool) -> F) {
+        let _turn = self.reporting.lock().await;
+        let Some((failing, _)) = *self.reported.lock() else { return };
+        if write(failing).await.is_err() {
+            *self.reported.lock() = None;
+        }
+    }
 }
 
 impl Drop for InFlight {
@@ -122,4 +132,25 @@ fn tls_material(tls: &Tls, secrets: &HashMap<String, Secret>) -> Result<TlsMater
         read.ok_or_else(|| unusable("The CA certificate must be in PEM, starting with -----BEGIN CERTIFICATE-----."))
     });
     Ok(TlsMaterial { identity: identity.transpose()?, authorities: authorities.transpose()?.unwrap_or_default() })
+}
+
+#[tokio::test]
+async fn news_of_a_credential_is_written_in_order_and_again_if_it_was_lost() {
+    let (lane, written) = (Lane::default(), Mutex::new(Vec::new()));
+    let tell = async |failing, turns_taken| {
+        assert!(lane.should_report(failing));
+        let write = async |failing| {
+            for _ in 0..turns_taken {
+                tokio::task::yield_now().await;
+            }
+            written.lock().push(failing);
+            Ok(())
+        };
+        lane.report(write).await;
+    };
+    tokio::join!(tell(false, 5), tell(true, 0));
+    assert_eq!(*written.lock(), [false, true]);
+    assert!(!lane.should_report(true));
+    lane.report(async |_| Err(errand_store::StoreError::TimedOut)).await;
+    assert!(lane.should_report(true));
 }

@@ -25,6 +25,7 @@ const LONGEST_DIAL: Duration = Duration::from_secs(10);
 /// A dial gives up this long before the deadline, so that a host which never answers is known to have been sent nothing.
 const DIAL_MARGIN: Duration = Duration::from_millis(100);
 const MAX_TOKEN_ANSWER: usize = 1 << 20;
+const CLOSED_AT_ONCE: &str = "the host hung up at once, as some do when they want a client certificate";
 
 tokio::task_local! {
     static SENDING: Sending;
@@ -134,6 +135,7 @@ impl Outbound {
             .redirect(reqwest::redirect::Policy::none())
             .retry(reqwest::retry::never())
             .no_proxy()
+            .http1_only()
             .http1_title_case_headers()
             .pool_idle_timeout(IDLE_TIMEOUT)
             .tls_certs_merge(tls.authorities);
@@ -225,11 +227,14 @@ async fn dial<C>(dialling: impl Future<Output = Result<C, BoxError>>) -> Result<
 fn failure(error: reqwest::Error, stale: bool) -> SendError {
     let error = error.without_url();
     let cause = root_cause(&error);
+    // Over HTTP/1, hyper cancels only a request of which it has written nothing.
+    let is_cancelled = causes(&error).any(|cause| cause.downcast_ref().is_some_and(hyper::Error::is_canceled));
     match cause.downcast_ref::<AddressFault>() {
         Some(fault) => SendError::Refused(fault.clone()),
         None if error.is_connect() || error.is_builder() || refuses_certificate(cause) => {
             SendError::Unreachable(cause.to_string())
         }
+        None if is_cancelled => SendError::Unreachable(CLOSED_AT_ONCE.to_owned()),
         None => SendError::Lost { cause: cause.to_string(), stale },
     }
 }
@@ -252,5 +257,9 @@ fn refuses_certificate(cause: &(dyn Error + 'static)) -> bool {
 }
 
 fn root_cause<'a>(error: &'a (dyn Error + 'static)) -> &'a (dyn Error + 'static) {
-    error.source().map_or(error, root_cause)
+    causes(error).last().unwrap_or(error)
+}
+
+fn causes<'a>(error: &'a (dyn Error + 'static)) -> impl Iterator<Item = &'a (dyn Error + 'static)> {
+    std::iter::successors(Some(error), |&error| error.source())
 }

@@ -92,8 +92,12 @@ impl Draft {
                 if members.len() > MAX_KEYS || members.keys().any(|key| key.is_empty()) {
                     return None;
                 }
+                let is_pair = members.contains_key(&"value".to_owned());
                 for (key, values) in members {
-                    let mut property = self.infer(key, &values, depth + 1)?;
+                    // Beside a `value`, a `key` is that value's name.
+                    let mut property =
+                        self.infer(if is_pair && key == "key" { "name" } else { key }, &values, depth + 1)?;
+                    property.name.clone_from(key);
                     property.required &= values.len() == examples.len();
                     parameter.properties.push(property);
                 }
@@ -104,9 +108,10 @@ impl Draft {
         Some(parameter)
     }
 
-    /// Inside an object, a `key` that is one word in capitals is a name, such as a project's.
+    /// Inside an object, a `key` that is one word in capitals is a name, such as a project's or, with a number, an issue's.
     fn is_credential_at(&self, depth: usize, name: &str, value: &str) -> bool {
-        let is_word = value.len() <= 10 && value.bytes().all(|byte| byte.is_ascii_uppercase()) && !is_stand_in(value);
+        let word = value.split_once('-').filter(|(_, number)| number.parse::<u32>().is_ok()).map_or(value, |cut| cut.0);
+        let is_word = word.len() <= 10 && word.bytes().all(|byte| byte.is_ascii_uppercase()) && !is_stand_in(word);
         self.is_credential(if depth > 0 && name == "key" && is_word { "" } else { name }, value)
     }
 }

@@ -108,7 +108,9 @@ impl Draft {
     /// The variable that a template reads in place of a value that the model must not give.
     fn secret_variable(&mut self, label: &str, value: &str) -> String {
         // With the example's own key, the API would take every call for a repeat of the first.
-        if is_idempotency_key(label) || is_request_id(label, value) {
+        let is_aws_token =
+            matches!(self.integration.auth, Auth::AwsSigv4 { .. }) && names::snake(label) == "client_token";
+        if is_idempotency_key(label) || is_request_id(label, value) || is_aws_token {
             return "call.id".to_owned();
         }
         let known = self.secret_holding(value).filter(|(_, known)| *known == value).map(|(name, _)| name.to_owned());

@@ -18,18 +18,14 @@ static OPERATION: LazyLock<Regex> = LazyLock::new(|| {
 
 /// For each fresh endpoint, the index of the stored one that it replaces.
 pub fn counterparts<'a>(stored: &'a [Endpoint], fresh: &'a [Endpoint], has_guessed_names: bool) -> Vec<Option<usize>> {
-    let mut by_name: HashMap<_, _> =
-        stored.iter().enumerate().map(|(index, old)| ((&old.name, operation(old)), index)).collect();
+    let mut unmatched: HashMap<_, _> = stored.iter().enumerate().map(|(index, old)| (&old.name, index)).collect();
     let same_name = |new: &'a Endpoint| {
-        let key = (&new.name, operation(new));
-        by_name.get(&key).filter(|index| !has_guessed_names || route(&stored[**index]) == route(new))?;
-        by_name.remove(&key)
+        unmatched.get(&new.name).filter(|index| !has_guessed_names || route(&stored[**index]) == route(new))?;
+        unmatched.remove(&new.name)
     };
     let mut found: Vec<_> = fresh.iter().map(same_name).collect();
     let mut by_route = HashMap::<_, Vec<_>>::new();
-    for (index, old) in
-        stored.iter().enumerate().rev().filter(|(_, old)| by_name.contains_key(&(&old.name, operation(old))))
-    {
+    for (index, old) in stored.iter().enumerate().rev().filter(|(_, old)| unmatched.contains_key(&old.name)) {
         by_route.entry(route(old)).or_default().push(index);
     }
     for (found, new) in found.iter_mut().zip(fresh).filter(|(found, _)| found.is_none()) {
@@ -40,8 +36,7 @@ pub fn counterparts<'a>(stored: &'a [Endpoint], fresh: &'a [Endpoint], has_guess
 
 /// The method, the path whatever its parameters are called, and the operation.
 fn route(endpoint: &Endpoint) -> (&'static str, Vec<&str>, Vec<&str>) {
-    let fixed = endpoint.path.trim_matches('/').split("{{").map(|part| part.split_once("}}").map_or(part, |cut| cut.1));
-    (endpoint.method.into(), fixed.collect(), operation(endpoint))
+    (endpoint.method.into(), endpoint.fixed_path(), operation(endpoint))
 }
 
 /// What tells apart the operations of an API that has them all at one path.

@@ -2,6 +2,7 @@
 
 mod matching;
 mod parameters;
+mod path_keys;
 
 use std::fmt;
 
@@ -38,6 +39,7 @@ pub fn reimport(stored: &Integration, Import { integration: imported, has_guesse
     let mut names: Names = used.flatten().map(str::to_owned).collect();
     for (index, mut endpoint) in counterparts(&stored.endpoints, &fresh, *has_guessed_names).into_iter().zip(fresh) {
         let mut messages = Vec::new();
+        path_keys::adopt(&mut endpoint, index.map(|index| &stored.endpoints[index]), imported, &mut merged);
         let name = if let Some(index) = index {
             merged.endpoints[index] = merge_endpoint(&stored.endpoints[index], endpoint, &mut messages);
             stored.endpoints[index].name.clone()
@@ -55,13 +57,14 @@ pub fn reimport(stored: &Integration, Import { integration: imported, has_guesse
         };
         changes.extend(messages.into_iter().map(|message| Change { endpoint: Some(name.clone()), message }));
     }
-    for (name, value) in imported.secrets.iter().filter(|(name, _)| !stored.secrets.contains_key(*name)) {
+    for (name, value) in &imported.secrets {
         let variable = format!("secret.{name} ");
         if merged.endpoints.iter().flat_map(templates).any(|template| template.contains(&variable)) {
-            merged.secrets.insert(name.clone(), value.clone());
-            changes.push(Change { endpoint: None, message: format!("The secret `{name}` is new.") });
+            merged.secrets.entry(name.clone()).or_insert_with(|| value.clone());
         }
     }
+    let added = merged.secrets.keys().filter(|name| !stored.secrets.contains_key(*name));
+    changes.extend(added.map(|name| Change { endpoint: None, message: format!("The secret `{name}` is new.") }));
     Reimport { integration: merged, changes }
 }
 
@@ -82,14 +85,15 @@ fn rebased(endpoint: &Endpoint, imported: &Integration, stored: &Integration) ->
 fn merge_endpoint(old: &Endpoint, mut new: Endpoint, changes: &mut Vec<String>) -> Endpoint {
     let (Some(old_tool), Some(new_tool)) = (&old.tool, new.tool.take()) else { return old.clone() };
     let is_in_template = |name: &str| templates(&new).any(|template| mentions(template, name));
-    let parameters =
-        Merge { is_in_template: &is_in_template, changes }.parameters(&old_tool.parameters, new_tool.parameters, "");
+    let needs_no_place = |name: &str| !old.body.iter().chain([&old.path]).any(|template| mentions(template, name));
+    let mut merge = Merge { is_in_template: &is_in_template, needs_no_place: &needs_no_place, changes };
+    let parameters = merge.parameters(&old_tool.parameters, new_tool.parameters, "");
     // What the admin allowed for a read says nothing about a write, or about another request.
     let is_another_request = (old.method, &old.path, &old.body) != (new.method, &new.path, &new.body);
     let now_writes = !old.writes() && new.writes() && is_another_request;
     let gone: Vec<_> = old_tool.parameters.iter().filter(|old| parameters.iter().all(|p| p.name != old.name)).collect();
-    let mut rows = |noun, old, new| merge_rows(noun, old, new, &gone, changes);
-    let (query, headers) = (rows("query row", &old.query, new.query), rows("header", &old.headers, new.headers));
+    let query = merge_rows("query row", str::eq, &old.query, new.query, &gone, changes);
+    let headers = merge_rows("header", str::eq_ignore_ascii_case, &old.headers, new.headers, &gone, changes);
     if (old.method, &old.path) != (new.method, &new.path) {
         changes.push(format!("{} {} becomes {} {}.", old.method, old.path, new.method, new.path));
     }
@@ -98,6 +102,9 @@ fn merge_endpoint(old: &Endpoint, mut new: Endpoint, changes: &mut Vec<String>) 
     }
     if now_writes {
         changes.push("It is now a write, and requires approval.".to_owned());
+    }
+    if !changes.is_empty() && path_keys::named_in(old).next().is_some() {
+        changes.push("Its address keeps the stored key. Import another hook as an integration of its own.".to_owned());
     }
     Endpoint {
         method: new.method,
@@ -115,11 +122,17 @@ fn merge_endpoint(old: &Endpoint, mut new: Endpoint, changes: &mut Vec<String>) 
 
 type Rows = IndexMap<String, String>;
 
-fn merge_rows(noun: &str, old: &Rows, new: Rows, gone: &[&Parameter], changes: &mut Vec<String>) -> Rows {
+fn merge_rows(
+    noun: &str,
+    is_same: fn(&str, &str) -> bool,
+    old: &Rows,
+    new: Rows,
+    gone: &[&Parameter],
+    changes: &mut Vec<String>,
+) -> Rows {
     let mut rows = old.clone();
     for (name, template) in new {
-        let known =
-            old.iter().find(|(known, _)| **known == name || noun == "header" && known.eq_ignore_ascii_case(&name));
+        let known = old.iter().find(|(known, _)| is_same(known, &name));
         match known {
             Some((_, before)) if *before == template => {}
             Some(_) => changes.push(format!("The {noun} `{name}` has another value.")),
@@ -127,6 +140,7 @@ fn merge_rows(noun: &str, old: &Rows, new: Rows, gone: &[&Parameter], changes: &
         }
         rows.insert(known.map_or(name, |(known, _)| known.clone()), template);
     }
-    rows.retain(|_, template| !gone.iter().any(|parameter| mentions(template, &parameter.name)));
+    let orphans = rows.extract_if(.., |_, template| gone.iter().any(|parameter| mentions(template, &parameter.name)));
+    changes.extend(orphans.map(|(name, _)| format!("The {noun} `{name}` is removed.")));
     rows
 }

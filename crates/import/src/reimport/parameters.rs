@@ -15,6 +15,8 @@ use serde_json::Value;
 pub struct Merge<'a> {
     /// Whether one of the imported templates uses a name, which the parameter must then have.
     pub is_in_template: &'a dyn Fn(&str) -> bool,
+    /// Whether a stored parameter can still be sent once the path and the body are the imported ones.
+    pub needs_no_place: &'a dyn Fn(&str) -> bool,
     pub changes: &'a mut Vec<String>,
 }
 
@@ -40,7 +42,16 @@ impl Merge<'_> {
             let name = format!("{parent}{}", parameter.name);
             merged.push(self.parameter(old, parameter, &name));
         }
+        let has_newcomers = merged.len() + unmatched.len() > old.len();
         for (name, parameter) in unmatched {
+            // It may be all that limits a call to one customer.
+            if parameter.from_context.is_some() && (self.needs_no_place)(name) {
+                self.changes.extend(has_newcomers.then(|| {
+                    format!("The import lacks `{name}`, which stays as it comes from the caller's context. Mark any that takes its place.")
+                }));
+                merged.push(parameter.clone());
+                continue;
+            }
             let loss = match parameter {
                 Parameter { from_context: Some(_), .. } => ", and no longer comes from the caller's context",
                 Parameter { sensitive: true, .. } => ". It was sensitive, so mark any that takes its place",

@@ -158,7 +158,8 @@ fn a_name_or_a_requests_own_id_is_no_secret() {
     let uuid = "99391c7e-ad88-49ec-a2ad-99ddcb1f7721";
     let import = imported(&format!(
         r#"curl https://a.com/issues -H 'X-Request-ID: {uuid}' -H 'X-Idempotency-Id: 1' -H 'Request-Id: {uuid}' \
-           --json '{{"fields": {{"project": {{"key": "HELP"}}, "none": null}}}}'"#
+           --json '{{"fields": {{"project": {{"key": "HELP"}}, "parent": {{"key": "HELP-12"}}, "none": null}},
+                    "metafields": [{{"key": "status", "value": "gold"}}]}}'"#
     ));
     assert!(import.integration.secrets.is_empty(), "{:?}", import.integration.secrets.keys());
     assert_eq!(manifest(&import).to_string().matches("{{ call.id").count(), 3);
@@ -166,6 +167,12 @@ fn a_name_or_a_requests_own_id_is_no_secret() {
         r#"curl 'https://a.com/?client_request_id=A-1' --json '{{"clientToken": "{uuid}", "auth": {{"key": "hunter2"}}}}'"#
     ));
     assert_eq!((import.integration.secrets.len(), manifest(&import).to_string().contains("call.id")), (2, false));
+    let import = imported(&format!(
+        r#"curl https://a.com --aws-sigv4 aws:amz:eu-west-1:ecs -u id:key --json '{{"clientToken": "{uuid}"}}'"#
+    ));
+    assert!(import.integration.endpoints[0].body.as_ref().unwrap().contains("call.id"));
+    let import = imported("curl https://a.com -H 'X-Original-Request-Id: 7'");
+    assert!(!manifest(&import).to_string().contains("call.id"));
 }
 
 #[test]

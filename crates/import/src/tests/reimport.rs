@@ -1,6 +1,6 @@
 //! Importing over what an admin has edited.
 
-use errand_core::manifest::Endpoint;
+use errand_core::manifest::{Endpoint, Parameter};
 use serde_json::{Value, json};
 
 use super::{assert_valid, document, imported, json_body};
@@ -32,6 +32,7 @@ fn the_admins_choices_outlive_a_new_document() {
     let expected = [
         "refund: The optional parameter `reason` is new.",
         "refund: The parameter `old` is removed.",
+        "refund: The header `X-Old` is removed.",
         "get_orders: This endpoint is new: GET https://sandbox.example.com/orders.",
     ];
     assert_eq!(changes, expected);
@@ -110,6 +111,43 @@ fn a_renamed_parameter_is_known_by_its_wire_name() {
     (renamed.sensitive, renamed.maximum) = (true, Some(500.into()));
     let merged = reimport(&stored, &fresh);
     assert_eq!((merged.integration, merged.changes), (stored, vec![]));
+}
+
+#[test]
+fn the_admins_own_value_from_the_context_stays() {
+    let fresh = imported("curl https://shop.com/orders?status=open");
+    let mut stored = fresh.integration.clone();
+    stored.endpoints[0].headers.insert("X-On-Behalf-Of".into(), "{{ customer }}".into());
+    let own = |name: &str| Parameter { name: name.into(), from_context: Some("id".into()), ..Parameter::default() };
+    stored.endpoints[0].tool.as_mut().unwrap().parameters.extend([own("customer"), own("owner")]);
+    let merged = reimport(&stored, &fresh);
+    assert_eq!((&merged.integration, merged.changes), (&stored, vec![]));
+
+    let merged = reimport(&stored, &imported("curl 'https://shop.com/orders?status=open&owner_id=7'"));
+    assert_valid(&merged.integration);
+    assert!(merged.changes.iter().any(|change| change.message.starts_with("The import lacks `owner`")));
+}
+
+#[test]
+fn a_documents_operation_is_known_whatever_the_admin_allows_as_its_action() {
+    let fresh = shop("change", json!({"action": {"type": "string"}}));
+    let mut stored = fresh.integration.clone();
+    stored.endpoints[0].tool.as_mut().unwrap().parameters[0].choices = vec!["pause".into()];
+    assert_eq!(reimport(&stored, &fresh).integration, stored);
+}
+
+#[test]
+fn each_hook_keeps_its_own_key() {
+    let hook = |path: &str, data: &str| imported(&format!("curl https://hooks.example.com/{path} -d {data}"));
+    let refunds = hook("refunds/z9y8x7w6v5u4", "n=1");
+    let merged = reimport(&hook("orders/a1b2c3d4e5f6", "n=1").integration, &refunds).integration;
+    assert_valid(&merged);
+    let keys = merged.secrets.iter().map(|(name, key)| (name.as_str(), key.as_ref().unwrap().expose()));
+    assert_eq!(Vec::from_iter(keys), [("PATH_KEY", "a1b2c3d4e5f6"), ("PATH_KEY_2", "z9y8x7w6v5u4")]);
+    assert_eq!(merged.endpoints[1].path, "/refunds/{{ secret.PATH_KEY_2 }}");
+    assert_eq!(reimport(&merged, &refunds).changes, []);
+    let changes = reimport(&merged, &hook("refunds/q1w2e3r4t5y6", "m=1")).changes;
+    assert!(changes.last().unwrap().message.contains("keeps the stored key"), "{changes:?}");
 }
 
 #[test]

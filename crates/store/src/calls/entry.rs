@@ -38,7 +38,7 @@ pub struct Entry {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, EnumString, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
 pub enum OpenState {
-    /// On its way to `Held`, and not yet shown to any approver: its caller may still be told that nothing was done.
+    /// On its way to `Held`. Nobody can decide it yet, since its caller may still be told that nothing was done.
     Tentative,
     Held,
     Approved,

@@ -42,15 +42,13 @@ pub fn for_reader(visit: &Visit, mut record: Record) -> Record {
     record
 }
 
-/// The pieces of a catch hook's URL that are its key: the path, and the query's values other than `arguments`.
+/// Of the URL as the admin typed it, without the call's `arguments`.
 fn private_parts(url: &str, arguments: &Value) -> Vec<String> {
-    let Ok(url) = Url::parse(url) else { return Vec::new() };
-    // Long enough to be a key, and too long to be an ordinary word of an answer.
-    let long_segments = url.path().split('/').filter(|segment| segment.len() >= 16);
-    let path = long_segments.chain([url.path().trim_start_matches('/')]).map(str::to_owned);
-    let query =
-        url.query_pairs().filter(|(name, _)| arguments.get(&**name).is_none()).map(|(_, value)| value.into_owned());
-    path.chain(query).filter(|part| !part.is_empty()).collect()
+    let Ok(sent) = Url::parse(url) else { return Vec::new() };
+    let is_typed = |pair: &&str| arguments.get(pair.split('=').next().unwrap_or(pair)).is_none();
+    let mut typed = sent.clone();
+    typed.set_query(Some(&Vec::from_iter(sent.query().unwrap_or_default().split('&').filter(is_typed)).join("&")));
+    errand_core::hook::private_parts(&typed)
 }
 
 /// Each name, with its value as JSON. Empty if what the model sent was no object.

@@ -36,7 +36,8 @@ pub struct Visit {
     session: Session,
     sign_in: SignIn,
     path: String,
-    is_poll: bool,
+    /// A poll or a preview may overtake the page for which the message is meant.
+    takes_flash: bool,
 }
 
 /// Anybody in the firm.
@@ -91,7 +92,7 @@ impl Visit {
     /// It takes the waiting flash message, so call it only for a whole page.
     pub async fn layout(&self) -> PageResult<Layout> {
         // Removing what is not there would still save the session.
-        let has_flash = !self.is_poll && self.session.get_value(FLASH).await?.is_some();
+        let has_flash = self.takes_flash && self.session.get_value(FLASH).await?.is_some();
         Ok(Layout {
             person: self.person.clone(),
             csrf: self.sign_in.csrf.clone(),
@@ -141,7 +142,8 @@ impl Visit {
         let firm = app.executor.firm(person.firm_id).await?.ok_or_else(signed_out)?;
         parts.extensions.insert(ExpectedToken(Some(sign_in.csrf.clone())));
         let (actor, path) = (Actor { firm: firm.id, name: person.email.clone() }, parts.uri.path().to_owned());
-        Ok(Self { app: app.clone(), actor, person, firm, session, sign_in, path, is_poll })
+        let takes_flash = parts.method == Method::GET && !is_poll;
+        Ok(Self { app: app.clone(), actor, person, firm, session, sign_in, path, takes_flash })
     }
 }
 

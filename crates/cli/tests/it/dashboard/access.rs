@@ -140,7 +140,7 @@ async fn the_firms_admin_can_open_every_page_and_that_changes_nothing() {
             reply.status == 200 || (reply.status == 303 && !location(&reply).contains("sign-in")),
             "{path}: {reply:?}"
         );
-        assert!(!reply.text.contains("51c0ffee"), "{path} shows a secret");
+        assert!(!reply.text.contains("51c0ffez"), "{path} shows a secret");
         assert!(reply.headers["content-security-policy"].to_str().unwrap().contains("script-src 'self';"), "{path}");
         assert_eq!(reply.headers["cache-control"], "no-store", "{path}");
     }

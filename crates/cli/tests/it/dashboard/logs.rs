@@ -87,7 +87,7 @@ async fn no_exported_cell_is_a_formula() {
 #[tokio::test]
 async fn only_admins_see_a_custom_actions_path_and_query() {
     let stage = live(
-        "actions: [{label: Catch, description: A hook., method: POST, url: 'API_URL/hooks/pathkey?token=querykey'}]
+        "actions: [{label: Catch, description: A hook., method: POST, url: 'API_URL/hooks/pathkey?k=querykey'}]
 policies: [{name: hold, effect: hold, when: [{field: channel, op: equals, value: slack}]}]",
     )
     .await;
