@@ -8,6 +8,8 @@ pub enum StoreError {
     Database(#[from] sqlx::Error),
     #[error("Postgres did not answer in time")]
     TimedOut,
+    #[error("Postgres is read-only. DATABASE_URL must lead to the primary")]
+    ReadOnly,
     #[error("the migration failed: {0}")]
     Migration(#[from] sqlx::migrate::MigrateError),
     #[error("a newer Errand has used this database. Run that version, or restore a backup from before the upgrade")]
@@ -61,7 +63,7 @@ impl StoreError {
                 use sqlx::Error::{Io, PoolClosed, PoolTimedOut, Protocol, Tls};
                 matches!(error, Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed)
             }
-            (other, None) => matches!(other, Self::TimedOut),
+            (other, None) => matches!(other, Self::TimedOut | Self::ReadOnly),
         }
     }
 }

@@ -67,12 +67,19 @@ impl Store {
     }
 
     /// The clock, and each firm that has changed since it showed `revision`.
+    ///
+    /// A server that a failover has left read-only may be out of date, so it counts as an outage. Since the pool's
+    /// connections take turns, polling also rids it of each one to such a server.
     pub async fn changes_since(&self, revision: i64) -> Result<(i64, Vec<(Uuid, i64)>)> {
-        let sql = "SELECT c.revision, f.id, f.revision FROM clock c LEFT JOIN firms f ON f.revision > $1";
+        let sql = "SELECT c.revision, f.id, f.revision FROM clock c LEFT JOIN firms f ON f.revision > $1
+                   WHERE current_setting('transaction_read_only') = 'off'";
         let query = sqlx::query_as::<_, (i64, Option<Uuid>, Option<i64>)>(sql).bind(revision);
-        let rows = self.promptly(async |database| Ok(query.fetch_all(database).await?)).await?;
-        let clock = rows.first().map_or(0, |row| row.0);
-        Ok((clock, rows.into_iter().filter_map(|(_, firm, revision)| firm.zip(revision)).collect()))
+        self.promptly(async |database| {
+            let rows = query.fetch_all(database).await?;
+            let clock = rows.first().ok_or(StoreError::ReadOnly)?.0;
+            Ok((clock, rows.into_iter().filter_map(|(_, firm, revision)| firm.zip(revision)).collect()))
+        })
+        .await
     }
 
     pub async fn firm_state(&self, firm: Uuid) -> Result<FirmState> {

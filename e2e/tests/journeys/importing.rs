@@ -44,6 +44,18 @@ async fn a_pasted_curl_command_is_a_live_tool_within_eight_clicks() {
     let sent = stage.api.received();
     assert_eq!([sent[0].json(), sent[1].json()], [json!({"amount": 12}), json!({"amount": 30})]);
     assert_eq!(sent[1].header("authorization"), Some(&*format!("Bearer {key}")));
+
+    // This one would get the first one's name.
+    admin.go("/integrations/import").await;
+    admin.fill("URL, curl command or OpenAPI document", &command.replace("/refunds", "/terminal/refunds")).await;
+    admin.press("Continue").await;
+    admin.sees_heading("Check the import").await;
+    admin.check_page("import-second-command").await;
+    admin.press("Update integration").await;
+    admin.press("Send test").await;
+    admin.press("Yes, send it").await;
+    admin.sees("Succeeded").await;
+    assert_eq!(stage.api.last().path(), "/terminal/refunds");
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -4,7 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use clap::{Args, Subcommand};
-use errand_core::{document, manifest, text::listed};
+use errand_core::{
+    document,
+    manifest::{self, Integration},
+    text::listed,
+};
 use errand_import::{Import as Imported, ImportError, Options};
 use serde_json::{Value, json};
 
@@ -83,19 +87,10 @@ impl Common {
     }
 
     fn print(&self, imported: Imported) -> Result<()> {
-        let Imported { integration, warnings, .. } = &imported;
-        warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
-        let found: Vec<_> =
-            integration.secrets.iter().filter(|(_, value)| value.is_some()).map(|(name, _)| name).collect();
-        if !found.is_empty() {
-            eprintln!(
-                "warning: The command's credentials are not printed. Fill in these secrets: {}.",
-                listed(found, 20)
-            );
-        }
+        imported.warnings.iter().for_each(|warning| eprintln!("warning: {warning}"));
         let manifest = match &self.update {
             Some(path) => self.updated(path, &imported)?,
-            None => json!({"integrations": [integration]}),
+            None => json!({"integrations": [without_secrets(&imported.integration)?]}),
         };
         files::print(&if self.json { format!("{manifest:#}") } else { document::to_yaml(&manifest) })
     }
@@ -124,12 +119,21 @@ impl Common {
         if merged.changes.is_empty() {
             eprintln!("Nothing changes.");
         }
-        *written = serde_json::to_value(merged.integration)?;
+        *written = without_secrets(&merged.integration)?;
         for (name, value) in secrets {
             written["secrets"][name] = value;
         }
         Ok(manifest)
     }
+}
+
+/// A secret's value is never written out, so this names those that are left to fill in.
+fn without_secrets(integration: &Integration) -> Result<Value> {
+    let found: Vec<_> = integration.secrets.iter().filter(|(_, value)| value.is_some()).map(|(name, _)| name).collect();
+    if !found.is_empty() {
+        eprintln!("warning: The command's credentials are not printed. Fill in these secrets: {}.", listed(found, 20));
+    }
+    Ok(serde_json::to_value(integration)?)
 }
 
 fn explained(error: ImportError) -> anyhow::Error {

@@ -65,7 +65,8 @@ async fn a_token_is_kept_until_its_credential_changes() {
     assert_eq!(form, expected);
     stage.new_key("preview").await;
     assert_eq!(token_used(&stage).await, "1", "another change to the firm keeps the token");
-    stage.go_live(&oauth("a b+c", "send_as: basic")).await;
+    // As read from a file, with its line break.
+    stage.go_live(&oauth(r#""a b+c\n""#, "send_as: basic").replace("my client", "' my client '")).await;
     assert_eq!(token_used(&stage).await, "2");
     let request = stage.other_api.last();
     assert_eq!(request.body, "grant_type=client_credentials");

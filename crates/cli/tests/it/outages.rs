@@ -1,9 +1,10 @@
-//! A node whose link to Postgres is cut, or goes silent.
+//! A node whose link to Postgres is cut, goes silent or leads to a standby.
 
 use errand_testkit::{Link, Node, Stage, until};
 use futures_util::future::join_all;
 use nix::sys::signal::Signal;
 use serde_json::json;
+use sqlx::AssertSqlSafe;
 
 use crate::{
     approvals::{guarded_refund, message, pass_deadlines, refund},
@@ -56,6 +57,28 @@ async fn a_frozen_link() {
 #[tokio::test]
 async fn a_frozen_link_under_a_limit() {
     nothing_is_sent_until_the_link_is_mended(LIMIT, Link::freeze).await;
+}
+
+#[tokio::test]
+async fn a_node_leaves_a_server_that_a_failover_made_read_only() {
+    let stage = live(&refund("", "")).await;
+    let mut operator = stage.database.connect().await;
+    // Only connections made from then on have the new setting, as when a name moves to another server.
+    let mut execute = async |sql: String| sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut operator).await.unwrap();
+    let read_only = |is| format!("ALTER DATABASE {} SET default_transaction_read_only = {is}", stage.database.name);
+    execute(read_only("on")).await;
+    let others = "pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()";
+    execute(format!("SELECT pg_terminate_backend(pid, 30000) FROM {others}")).await;
+    until("the node to be unready", async || (stage.node.get("/readyz", "").await.status == 503).then_some(())).await;
+    stage.call(envelope("a")).await.ended("not_sent/unavailable");
+    assert_eq!(stage.api.count(), 0);
+
+    execute(read_only("off")).await;
+    stage.node.until_ready().await;
+    let succeeded = async || (stage.call(envelope("a")).await.ok()["outcome"] == "succeeded").then_some(());
+    until("the same call id to go through", succeeded).await;
+    until("a change to be saved", async || (stage.apply(&guarded_refund()).await.status == 200).then_some(())).await;
+    assert_eq!(stage.api.count(), 1);
 }
 
 #[tokio::test]

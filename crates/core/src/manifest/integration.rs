@@ -202,6 +202,12 @@ impl Endpoint {
         self.method != Method::Get && !self.read_only
     }
 
+    /// Whether a parameter that no template uses is sent all the same, in the query or the body.
+    pub fn sends_the_rest(&self) -> bool {
+        let is_bodiless = matches!(self.method, Method::Get | Method::Delete) && self.body_template().is_none();
+        is_bodiless || self.body_from_parameters
+    }
+
     /// The path around its outputs, which stays the same when a parameter is renamed.
     pub fn fixed_path(&self) -> Vec<&str> {
         self.path.trim_matches('/').split("{{").map(|part| part.split_once("}}").map_or(part, |cut| cut.1)).collect()

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use errand_core::{
     arguments::Parameters,
     fault::{Fault, Place},
-    manifest::{ContentFormat, Endpoint, Integration, Method, Parameter, ResponseFormat, Tool},
+    manifest::{ContentFormat, Endpoint, Integration, Parameter, ResponseFormat, Tool},
 };
 use errand_template::{Escaping, Template};
 use http::HeaderName;
@@ -36,7 +36,7 @@ pub fn unsent<'a>(integration: &Integration, endpoint: &'a Endpoint) -> Vec<&'a 
 
 impl Source {
     pub fn unsent<'a>(&self, endpoint: &'a Endpoint) -> Vec<&'a str> {
-        let Some(tool) = endpoint.tool.as_ref().filter(|_| !sends_the_rest(endpoint)) else { return Vec::new() };
+        let Some(tool) = endpoint.tool.as_ref().filter(|_| !endpoint.sends_the_rest()) else { return Vec::new() };
         let (names, named) = (tool.parameters.iter().map(|parameter| &parameter.name), self.usage(endpoint).named);
         names.filter(|name| !named.contains(name)).map(String::as_str).collect()
     }
@@ -45,11 +45,6 @@ impl Source {
         let compiler = Compiler { source: self, parameters: None, faults: &mut Vec::new() };
         Templates::new(compiler, endpoint, &Place::root()).usage(endpoint)
     }
-}
-
-fn sends_the_rest(endpoint: &Endpoint) -> bool {
-    let is_bodiless = matches!(endpoint.method, Method::Get | Method::Delete) && endpoint.body_template().is_none();
-    is_bodiless || endpoint.body_from_parameters
 }
 
 impl Plan {
@@ -163,7 +158,7 @@ impl Templates {
         Usage {
             in_path: in_first_order(in_path.map(String::as_str)),
             named: in_first_order(named.map(String::as_str)),
-            sends_the_rest: sends_the_rest(endpoint),
+            sends_the_rest: endpoint.sends_the_rest(),
         }
     }
 }

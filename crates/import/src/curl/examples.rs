@@ -94,9 +94,11 @@ impl Draft {
                 }
                 let is_pair = members.contains_key(&"value".to_owned());
                 for (key, values) in members {
-                    // Beside a `value`, a `key` is that value's name.
-                    let mut property =
-                        self.infer(if is_pair && key == "key" { "name" } else { key }, &values, depth + 1)?;
+                    // Beside a `value`, a `key` that is made of words is that value's name.
+                    let is_words =
+                        |value: &&Value| !plain(value).contains(char::is_numeric) && !looks_random(&plain(value));
+                    let is_name = is_pair && key == "key" && values.iter().all(is_words);
+                    let mut property = self.infer(if is_name { "name" } else { key }, &values, depth + 1)?;
                     property.name.clone_from(key);
                     property.required &= values.len() == examples.len();
                     parameter.properties.push(property);

@@ -20,6 +20,8 @@ use crate::{
 #[derive(Debug, Clone)]
 pub struct Reimport {
     pub integration: Integration,
+    /// For each imported endpoint, its name in `integration`.
+    pub endpoints: Vec<String>,
     /// Empty if saving it would change nothing.
     pub changes: Vec<Change>,
 }
@@ -33,7 +35,7 @@ pub struct Change {
 
 /// Takes the shape of each request from `imported`, and all that an admin decides from `stored`.
 pub fn reimport(stored: &Integration, Import { integration: imported, has_guessed_names, .. }: &Import) -> Reimport {
-    let (mut merged, mut changes) = (stored.clone(), Vec::new());
+    let (mut merged, mut endpoints, mut changes) = (stored.clone(), Vec::new(), Vec::new());
     let fresh: Vec<_> = imported.endpoints.iter().map(|endpoint| rebased(endpoint, imported, stored)).collect();
     let used = stored.endpoints.iter().flat_map(|endpoint| [Some(endpoint.name.as_str()), endpoint.tool_name()]);
     let mut names: Names = used.flatten().map(str::to_owned).collect();
@@ -56,6 +58,7 @@ pub fn reimport(stored: &Integration, Import { integration: imported, has_guesse
             name
         };
         changes.extend(messages.into_iter().map(|message| Change { endpoint: Some(name.clone()), message }));
+        endpoints.push(name);
     }
     for (name, value) in &imported.secrets {
         let variable = format!("secret.{name} ");
@@ -65,7 +68,7 @@ pub fn reimport(stored: &Integration, Import { integration: imported, has_guesse
     }
     let added = merged.secrets.keys().filter(|name| !stored.secrets.contains_key(*name));
     changes.extend(added.map(|name| Change { endpoint: None, message: format!("The secret `{name}` is new.") }));
-    Reimport { integration: merged, changes }
+    Reimport { integration: merged, endpoints, changes }
 }
 
 impl fmt::Display for Change {
@@ -85,8 +88,11 @@ fn rebased(endpoint: &Endpoint, imported: &Integration, stored: &Integration) ->
 fn merge_endpoint(old: &Endpoint, mut new: Endpoint, changes: &mut Vec<String>) -> Endpoint {
     let (Some(old_tool), Some(new_tool)) = (&old.tool, new.tool.take()) else { return old.clone() };
     let is_in_template = |name: &str| templates(&new).any(|template| mentions(template, name));
-    let needs_no_place = |name: &str| !old.body.iter().chain([&old.path]).any(|template| mentions(template, name));
-    let mut merge = Merge { is_in_template: &is_in_template, needs_no_place: &needs_no_place, changes };
+    let is_still_sent = |name: &str| match templates(old).any(|template| mentions(template, name)) {
+        true => old.query.values().chain(old.headers.values()).any(|row| mentions(row, name)),
+        false => new.sends_the_rest(),
+    };
+    let mut merge = Merge { is_in_template: &is_in_template, is_still_sent: &is_still_sent, changes };
     let parameters = merge.parameters(&old_tool.parameters, new_tool.parameters, "");
     // What the admin allowed for a read says nothing about a write, or about another request.
     let is_another_request = (old.method, &old.path, &old.body) != (new.method, &new.path, &new.body);

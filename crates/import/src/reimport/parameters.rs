@@ -15,8 +15,8 @@ use serde_json::Value;
 pub struct Merge<'a> {
     /// Whether one of the imported templates uses a name, which the parameter must then have.
     pub is_in_template: &'a dyn Fn(&str) -> bool,
-    /// Whether a stored parameter can still be sent once the path and the body are the imported ones.
-    pub needs_no_place: &'a dyn Fn(&str) -> bool,
+    /// Whether a stored parameter is still sent once the path and the body are the imported ones.
+    pub is_still_sent: &'a dyn Fn(&str) -> bool,
     pub changes: &'a mut Vec<String>,
 }
 
@@ -45,7 +45,7 @@ impl Merge<'_> {
         let has_newcomers = merged.len() + unmatched.len() > old.len();
         for (name, parameter) in unmatched {
             // It may be all that limits a call to one customer.
-            if parameter.from_context.is_some() && (self.needs_no_place)(name) {
+            if parameter.from_context.is_some() && (self.is_still_sent)(name) {
                 self.changes.extend(has_newcomers.then(|| {
                     format!("The import lacks `{name}`, which stays as it comes from the caller's context. Mark any that takes its place.")
                 }));

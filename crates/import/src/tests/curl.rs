@@ -164,7 +164,7 @@ fn a_name_or_a_requests_own_id_is_no_secret() {
     assert!(import.integration.secrets.is_empty(), "{:?}", import.integration.secrets.keys());
     assert_eq!(manifest(&import).to_string().matches("{{ call.id").count(), 3);
     let import = imported(&format!(
-        r#"curl 'https://a.com/?client_request_id=A-1' --json '{{"clientToken": "{uuid}", "auth": {{"key": "hunter2"}}}}'"#
+        r#"curl 'https://a.com/?client_request_id=A-1' --json '{{"clientToken": "{uuid}", "auth": {{"key": "hunter2", "value": 1}}}}'"#
     ));
     assert_eq!((import.integration.secrets.len(), manifest(&import).to_string().contains("call.id")), (2, false));
     let import = imported(&format!(

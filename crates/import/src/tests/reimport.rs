@@ -87,6 +87,7 @@ fn commands_that_only_get_the_same_name_stay_apart() {
     let [first, second] = ["refunds", "terminal/refunds"].map(|path| imported(&format!("curl a.com/{path} -d n=1")));
     let merged = reimport(&first.integration, &second).integration;
     assert_eq!(Vec::from_iter(merged.tools().map(|(name, ..)| name)), ["create_refund", "create_refund_2"]);
+    assert_eq!(reimport(&first.integration, &second).endpoints, ["create_refund_2"]);
     assert_eq!(reimport(&merged, &second).changes, []);
 }
 
@@ -126,6 +127,12 @@ fn the_admins_own_value_from_the_context_stays() {
     let merged = reimport(&stored, &imported("curl 'https://shop.com/orders?status=open&owner_id=7'"));
     assert_valid(&merged.integration);
     assert!(merged.changes.iter().any(|change| change.message.starts_with("The import lacks `owner`")));
+
+    let mut stored = imported(r#"curl https://shop.com/refunds --json '{"owner": 7, "amount": 5}'"#).integration;
+    stored.endpoints[0].tool.as_mut().unwrap().parameters[0] = own("owner");
+    let templated = imported(r#"curl https://shop.com/refunds --json '{"api_key": "abcd1234efgh", "amount": 5}'"#);
+    let changes = reimport(&stored, &templated).changes;
+    assert!(changes[0].message.contains("no longer comes from the caller's context"), "{changes:?}");
 }
 
 #[test]

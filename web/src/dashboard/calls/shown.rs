@@ -48,7 +48,9 @@ fn private_parts(url: &str, arguments: &Value) -> Vec<String> {
     let is_typed = |pair: &&str| arguments.get(pair.split('=').next().unwrap_or(pair)).is_none();
     let mut typed = sent.clone();
     typed.set_query(Some(&Vec::from_iter(sent.query().unwrap_or_default().split('&').filter(is_typed)).join("&")));
-    errand_core::hook::private_parts(&typed)
+    // A reader loses less by an ordinary word than an agent does, so each piece also counts alone.
+    let values = typed.query_pairs().map(|(_, value)| value.into_owned());
+    values.chain([typed.path().trim_matches('/').to_owned()]).chain(errand_core::hook::private_parts(&typed)).collect()
 }
 
 /// Each name, with its value as JSON. Empty if what the model sent was no object.

@@ -81,7 +81,11 @@ async fn review(visit: Visit, id: Uuid, query: Form, form: Option<Form>) -> Page
             Ok(import) => {
                 let merged = match target {
                     Some(target) => errand_import::reimport(&target.value, &import),
-                    None => Reimport { integration: import.integration.clone(), changes: Vec::new() },
+                    None => Reimport {
+                        integration: import.integration.clone(),
+                        endpoints: import.integration.endpoints.iter().map(|endpoint| endpoint.name.clone()).collect(),
+                        changes: Vec::new(),
+                    },
                 };
                 let shown = Stamp::of(&(target, &merged.integration));
                 let was_shown = target.is_none() || editor.typed.get("shown") == shown.0;
@@ -92,7 +96,7 @@ async fn review(visit: Visit, id: Uuid, query: Form, form: Option<Form>) -> Page
                     && let Some(saved) = save(&visit, &mut editor, target, merged.integration).await?
                 {
                     visit.store().drop_unfinished(visit.actor.firm, id).await?;
-                    return finish(&visit, &saved, &import, target.is_some()).await;
+                    return finish(&visit, &saved, &import, &merged.endpoints, target.is_some()).await;
                 }
             }
         }
@@ -230,10 +234,15 @@ async fn save(
 }
 
 /// One operation leads straight to its Test, with the command's own values.
-async fn finish(visit: &Visit, saved: &Stored<Integration>, import: &Import, is_update: bool) -> PageResult {
+async fn finish(
+    visit: &Visit,
+    saved: &Stored<Integration>,
+    import: &Import,
+    names: &[String],
+    is_update: bool,
+) -> PageResult {
     let one = import.operations.first().filter(|_| import.operations.len() == 1);
-    let endpoint =
-        one.and_then(|operation| saved.value.endpoints.iter().find(|endpoint| endpoint.name == operation.name));
+    let endpoint = saved.value.endpoints.iter().find(|endpoint| names.contains(&endpoint.name));
     let Some((operation, endpoint)) = one.zip(endpoint) else {
         let verb = if is_update { "Updated" } else { "Imported" };
         let message = format!(

@@ -91,7 +91,8 @@ async fn only_admins_see_a_custom_actions_path_and_query() {
 policies: [{name: hold, effect: hold, when: [{field: channel, op: equals, value: slack}]}]",
     )
     .await;
-    stage.api.answer(|asked| Canned::new(200, format!("Got POST {}", asked.target)).header("x-path", &asked.target));
+    let echo = |target: &str| format!("Got POST {target}, for hooks/pathkey");
+    stage.api.answer(move |asked| Canned::new(200, echo(&asked.target)).header("x-path", &asked.target));
     let sent = stage.call(json!({"tool": "catch"})).await.ended("succeeded");
     let held = stage.call(json!({"tool": "catch", "channel": "slack"})).await.ended("held");
     let [sent, held] = [&sent, &held].map(|call| call["id"].as_str().unwrap());
