@@ -1,11 +1,15 @@
 //! Installs the programs that a chore needs and the machine lacks, saying so first.
 
-use std::{fs, path::Path, process::Command};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use errand_store::local::Programs;
 
-use crate::shell::{is_on_path, root, run};
+use crate::shell::{is_on_path, output_of, root, run};
 
 pub fn postgres() -> Result<()> {
     if Programs::find(None).is_err() {
@@ -52,6 +56,19 @@ pub fn node_22() -> Result<String> {
         run(Command::new("micromamba").args(["create", "-yq", "-c", "conda-forge", "nodejs=22", "-p"]).arg(&folder))?;
     }
     Ok(folder.join("bin/node").display().to_string())
+}
+
+/// The program that merges the compiler's profiles, which must be of the compiler's own LLVM.
+pub fn llvm_profdata(major: &str) -> Result<PathBuf> {
+    let libraries = output_of(Command::new("rustc").args(["--print", "target-libdir"]))?;
+    let from_rustup = Path::new(libraries.trim()).with_file_name("bin/llvm-profdata");
+    if from_rustup.exists() {
+        return Ok(from_rustup);
+    }
+    let name = format!("llvm-profdata-{major}");
+    program(&name, &[&format!("llvm-{major}")], &[])
+        .context("run `rustup component add llvm-tools`, then this again")?;
+    Ok(name.into())
 }
 
 /// Installs the packages unless `program` is on the PATH.

@@ -42,7 +42,7 @@ enum Chore {
     Bench(bench::Bench),
     /// Make many writes through three nodes under faults, and check that none went wrong.
     Soak(soak::Soak),
-    /// Pack the release build, its licences and its completions into target/dist.
+    /// Make the fastest build, and pack it with its licences and completions into target/dist.
     Dist(dist::Dist),
     /// Feed the parsers mutated input.
     Fuzz(fuzz::Fuzz),
@@ -77,5 +77,7 @@ fn test() -> anyhow::Result<()> {
     install::interop()?;
     run(&mut cargo(&["test"]))?;
     browser::journeys(&[])?;
-    soak::Soak::short(build_errand(false)?).run()
+    let program = build_errand(false)?;
+    dist::rehearsal::run(&program, &[], 500)?;
+    soak::Soak::short(program).run()
 }

@@ -35,12 +35,22 @@ pub fn is_on_path(program: &str) -> bool {
     std::env::split_paths(&std::env::var_os("PATH").unwrap_or_default()).any(|folder| folder.join(program).is_file())
 }
 
-/// Builds `errand`, and says where cargo put it.
+pub fn output_of(command: &mut Command) -> Result<String> {
+    let program = command.get_program().to_owned();
+    let output = command.stderr(Stdio::inherit()).output().with_context(|| format!("cannot run {program:?}"))?;
+    ensure!(output.status.success(), "{program:?} failed ({})", output.status);
+    Ok(String::from_utf8(output.stdout)?)
+}
+
 pub fn build_errand(release: bool) -> Result<PathBuf> {
-    let mut build = cargo(&["build", "--bin", "errand", "--message-format=json-render-diagnostics"]);
-    let output = build.args(release.then_some("--release")).stderr(Stdio::inherit()).output()?;
-    ensure!(output.status.success(), "the build failed");
-    let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
+    build_errand_with(|build| build.args(release.then_some("--release")))
+}
+
+/// Builds `errand`, and says where cargo put it.
+pub fn build_errand_with(options: impl FnOnce(&mut Command) -> &mut Command) -> Result<PathBuf> {
+    let output =
+        output_of(options(&mut cargo(&["build", "--bin", "errand", "--message-format=json-render-diagnostics"])))?;
+    let messages = serde_json::Deserializer::from_str(&output).into_iter::<Value>();
     messages
         .flatten()
         .find_map(|message| message["executable"].as_str().map(PathBuf::from))

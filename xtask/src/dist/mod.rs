@@ -1,5 +1,8 @@
 //! The archive from which Errand is installed without Rust.
 
+mod profiled;
+pub mod rehearsal;
+
 use std::{
     env::consts::{ARCH, OS},
     fs::{self, File},
@@ -9,7 +12,7 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use crate::shell::{build_errand, root, run};
+use crate::shell::{root, run};
 
 /// Each file of the repository that is packed, and its name in the archive.
 const FILES: [(&str, &str); 4] = [
@@ -23,14 +26,14 @@ const COMPLETIONS: [(&str, &str); 3] = [("bash", "errand.bash"), ("zsh", "_erran
 
 #[derive(clap::Args)]
 pub struct Dist {
-    /// Pack this program instead of making a release build.
+    /// Pack this program instead of building one.
     #[arg(long, value_name = "PATH")]
     binary: Option<PathBuf>,
 }
 
 impl Dist {
     pub fn run(self) -> Result<()> {
-        let binary = self.binary.map_or_else(|| build_errand(true), Ok)?;
+        let binary = self.binary.map_or_else(profiled::build, Ok)?;
         let (name, work) = (format!("errand-{}-{ARCH}-{OS}", env!("CARGO_PKG_VERSION")), tempfile::tempdir()?);
         let folder = work.path().join(&name);
         fs::create_dir_all(folder.join("completions"))?;
