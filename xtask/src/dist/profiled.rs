@@ -25,6 +25,7 @@ pub fn build() -> Result<PathBuf> {
     let file = counts.path().join("%p.profraw").display().to_string();
     rehearsal::run(&counting, &[("LLVM_PROFILE_FILE", &file)], REHEARSED_CALLS)?;
     let profile = root().join("target/errand.profdata");
+    fs::create_dir_all(root().join("target"))?;
     let raw = fs::read_dir(&counts)?.map(|file| Ok(file?.path())).collect::<Result<Vec<_>>>()?;
     run(Command::new(merger).args(["merge", "-o"]).arg(&profile).args(raw))?;
     // Without the second flag, LLVM would optimise for size whatever was not rehearsed.

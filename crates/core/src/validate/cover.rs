@@ -132,15 +132,14 @@ impl Known<'_> {
 fn pairs<'a, 'b>(old: &'a [Known<'b>], new: &'a [Known<'b>]) -> impl Iterator<Item = (&'a Known<'b>, &'a Known<'b>)> {
     let by_name: HashMap<_, _> = new.iter().rev().map(|tool| (&tool.name, tool)).collect();
     let old_names: HashSet<_> = old.iter().map(|tool| &tool.name).collect();
-    let mut by_request = HashMap::<_, Vec<_>>::new();
-    for newcomer in new.iter().filter(|tool| !old_names.contains(&tool.name)) {
-        by_request.entry(&newcomer.sends).or_default().push(newcomer);
-    }
+    let newcomers = || new.iter().rev().filter(|tool| !old_names.contains(&tool.name));
+    // An API such as GraphQL has all its operations at one address, so parameters tell them apart.
+    let shape = |tool: &'a Known<'b>| (&tool.sends, Vec::from_iter(tool.parameters.iter().map(|p| &p.name)));
+    let by_shape: HashMap<_, _> = newcomers().map(|tool| (shape(tool), tool)).collect();
+    let by_request: HashMap<_, _> = newcomers().map(|tool| (&tool.sends, tool)).collect();
     old.iter().filter_map(move |old| {
-        // An API such as GraphQL has all its operations at one address.
-        let difference = |new: &&Known<'_>| (old.has_more_than(new), old.parameters != new.parameters);
-        let renamed = || by_request.get(&old.sends)?.iter().copied().min_by_key(difference);
-        Some((old, by_name.get(&old.name).copied().or_else(renamed)?))
+        let renamed = || by_shape.get(&shape(old)).or(by_request.get(&old.sends));
+        Some((old, *by_name.get(&old.name).or_else(renamed)?))
     })
 }
 

@@ -1,6 +1,6 @@
 //! Checks that a policy names things that exist, since one that matches nothing protects nothing.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, cell::LazyCell};
 
 use serde_json::Value;
 use strum::VariantArray;
@@ -198,12 +198,15 @@ fn never_holds(policy: &Stored<Policy>, condition: &Condition, index: &ToolIndex
         (Operator::Equals | Operator::Matches, value) => is_scalar(value),
         _ => false,
     };
-    let compiled =
-        CompiledPolicy::new(policy, &Place::root()).ok().filter(|_| wants_scalar && matcher.root == "arguments")?;
+    if !wants_scalar || matcher.root != "arguments" {
+        return None;
+    }
+    let compiled = LazyCell::new(|| CompiledPolicy::new(policy, &Place::root()));
+    let is_reached = |tool: &&Indexed<'_>| compiled.as_ref().is_ok_and(|policy| index.is_reached(tool, policy));
     let is_list = |tool: &&Indexed<'_>| {
         declared_at(&tool.parameters, &matcher.steps).is_some_and(|declared| declared.kind == ParameterType::Array)
     };
-    let tool = &index.tools.iter().filter(is_list).find(|tool| index.is_reached(tool, &compiled))?.name;
+    let tool = &index.tools.iter().filter(is_list).find(is_reached)?.name;
     Some(format!("`{field}` is a list in `{tool}`, so `{op}` would never hold. To try each item, write `{field}[]`."))
 }
 
