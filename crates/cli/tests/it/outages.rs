@@ -67,9 +67,15 @@ async fn a_node_leaves_a_server_that_a_failover_made_read_only() {
     let mut execute = async |sql: String| sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut operator).await.unwrap();
     let read_only = |is| format!("ALTER DATABASE {} SET default_transaction_read_only = {is}", stage.database.name);
     execute(read_only("on")).await;
-    let others = "pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid()";
-    execute(format!("SELECT pg_terminate_backend(pid, 30000) FROM {others}")).await;
-    until("the node to be unready", async || (stage.node.get("/readyz", "").await.status == 503).then_some(())).await;
+    execute("CREATE TEMP TABLE failover AS SELECT now() AS moment".into()).await;
+    // Again and again, since a connection that was just being made is not listed yet.
+    let end_older = "SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity, failover
+                     WHERE datname = current_database() AND pid <> pg_backend_pid() AND backend_start < moment";
+    until("the node to be unready", async || {
+        execute(end_older.into()).await;
+        (stage.node.get("/readyz", "").await.status == 503).then_some(())
+    })
+    .await;
     stage.call(envelope("a")).await.ended("not_sent/unavailable");
     assert_eq!(stage.api.count(), 0);
 
