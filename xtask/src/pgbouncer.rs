@@ -5,7 +5,10 @@ use std::{fs, os::unix::fs::PermissionsExt, process::Command};
 use anyhow::{Context, Result};
 use errand_testkit::Pooler;
 
-use crate::{install, shell::run};
+use crate::{
+    install,
+    shell::{output_of, run},
+};
 
 const NEWER_DEBIAN: &str = "trixie";
 /// The newer build needs its own C library, and finds its other libraries on the system.
@@ -31,8 +34,7 @@ fn unpack_newer() -> Result<()> {
     let folder = Pooler::spare_folder();
     eprintln!("The system's PgBouncer is too old. Unpacking Debian {NEWER_DEBIAN}'s into {}", folder.display());
     let mirrors =
-        Command::new("apt-get").args(["indextargets", "--format", "$(REPO_URI)", "Label: Debian"]).output()?;
-    let mirrors = String::from_utf8(mirrors.stdout)?;
+        output_of(Command::new("apt-get").args(["indextargets", "--format", "$(REPO_URI)", "Label: Debian"]))?;
     let mirror = mirrors.lines().next().context("this is not Debian; install PgBouncer 1.21 or later")?;
     let work = tempfile::tempdir()?;
     let source = format!("deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] {mirror} {NEWER_DEBIAN} main");
